@@ -1,0 +1,1 @@
+"""The elementary manifolds of Cai, Li and Zheng."""

@@ -1,0 +1,1 @@
+"""Opening, georeferencing and writing."""

@@ -1,0 +1,1 @@
+"""Windows, halos and the Dask graphs that run a function over them."""
