@@ -44,7 +44,9 @@ class Window(NamedTuple):
 
     def clipped(self, bounds: Window) -> Window:
         top, left = max(self.top, bounds.top), max(self.left, bounds.left)
-        return Window(top, left, max(min(self.bottom, bounds.bottom), top), max(min(self.right, bounds.right), left))
+        return Window(
+            top, left, max(min(self.bottom, bounds.bottom), top), max(min(self.right, bounds.right), left)
+        )
 
     def slices(self, within: Window | None = None) -> tuple[slice, slice]:
         """Where this window lies in an array that holds `within`, by default the image itself."""

@@ -1,0 +1,251 @@
+"""Sampling between pixels, and reducing. Pixel centres are integers, and NaN is nodata."""
+
+import math
+
+import numpy as np
+
+from .compiling import compiled, inlined
+from .simd import (
+    LANES,
+    Vector,
+    all_greater,
+    floor,
+    gather_runs,
+    lane,
+    lane_numbers,
+    load,
+    load_alternate,
+    minimum,
+    splat,
+    store,
+    where_greater,
+)
+
+
+@inlined
+def _cubic_weights(t: Vector) -> Vector:
+    """Keys' cubic convolution, for the pixels at -1, 0, 1 and 2."""
+    square = t * t
+    return (
+        t * (t * (1 - t * 0.5) - 0.5),
+        square * (t * 1.5 - 2.5) + 1,
+        t * (t * (2 - t * 1.5) + 0.5),
+        square * (t * 0.5 - 0.5),
+    )
+
+
+@inlined
+def _cubic_slopes(t: Vector) -> Vector:
+    return t * (2 - t * 1.5) - 0.5, t * (t * 4.5 - 5), t * (4 - t * 4.5) + 0.5, t * (t * 1.5 - 1)
+
+
+@inlined
+def _dot(a: Vector, b: Vector) -> Vector:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+
+
+@compiled
+def _sample_at_edge(planes: np.ndarray, band: int, row: float, col: float) -> float:
+    """Bilinear over the valid neighbours. A point is nodata only if its nearest pixel is."""
+    _, height, width = planes.shape
+    if not (-0.5 <= row < height - 0.5 and -0.5 <= col < width - 0.5):
+        return np.nan
+    if not abs(planes[band, int(row + 0.5), int(col + 0.5)]) < np.inf:
+        return np.nan
+    top, left, total, share = math.floor(row), math.floor(col), 0.0, 0.0
+    for y in range(max(top, 0), min(top + 2, height)):
+        for x in range(max(left, 0), min(left + 2, width)):
+            if abs(planes[band, y, x]) < np.inf:
+                weight = (1 - abs(row - y)) * (1 - abs(col - x))
+                total += weight * planes[band, y, x]
+                share += weight
+    return total / share
+
+
+@inlined
+def sample(planes: np.ndarray, band: int, top: int, left: int, down: Vector, right: Vector) -> Vector:
+    """Cubic value and its slopes down and to the right, at eight points given from pixel (top, left).
+
+    Float32 offsets from a nearby pixel keep their precision anywhere in a large block.
+    Beside nodata and the border the value is bilinear and the slopes are zero.
+    """
+    _, height, width = planes.shape
+    rows, cols = floor(down), floor(right)
+    y, x = rows + (top - 1), cols + (left - 1)
+    inside = minimum(minimum(y + 1, (height - 3) - y), minimum(x + 1, (width - 3) - x))
+    value, slope_down, slope_right = splat(np.nan), splat(0), splat(0)
+    if height > 3 and width > 3 and not all_greater(1, inside):
+        y, x = where_greater(inside, 0, y, 0), where_greater(inside, 0, x, 0)
+        across, across_slope = _cubic_weights(right - cols), _cubic_slopes(right - cols)
+        at = band * height * width
+        a = gather_runs(planes, at, width, y, x)
+        first, first_slope = _dot(a, across), _dot(a, across_slope)
+        a = gather_runs(planes, at + width, width, y, x)
+        second, second_slope = _dot(a, across), _dot(a, across_slope)
+        a = gather_runs(planes, at + 2 * width, width, y, x)
+        third, third_slope = _dot(a, across), _dot(a, across_slope)
+        a = gather_runs(planes, at + 3 * width, width, y, x)
+        values = first, second, third, _dot(a, across)
+        weights = _cubic_weights(down - rows)
+        value = where_greater(inside, 0, _dot(values, weights), np.nan)
+        slope_down = _dot(values, _cubic_slopes(down - rows))
+        slope_right = _dot((first_slope, second_slope, third_slope, _dot(a, across_slope)), weights)
+    if not all_greater(np.inf, abs(value)):
+        slope_down = where_greater(np.inf, abs(value), slope_down, 0)
+        slope_right = where_greater(np.inf, abs(value), slope_right, 0)
+        for index in range(LANES):
+            if not abs(lane(value, index)) < np.inf:
+                mended = _sample_at_edge(
+                    planes, band, top + float(lane(down, index)), left + float(lane(right, index))
+                )
+                value = where_greater(0.5, abs(lane_numbers() - index), mended, value)
+    return value, slope_down, slope_right
+
+
+@compiled
+def _warp(
+    planes: np.ndarray, matrices: np.ndarray, offsets: np.ndarray, height: int, width: int, out: np.ndarray
+) -> None:
+    at = 0
+    for index in range(len(matrices)):
+        matrix = matrices[index]
+        down, right = lane_numbers() * matrix[0, 1], lane_numbers() * matrix[1, 1]
+        for band in range(len(planes)):
+            for row in range(height):
+                for col in range(0, width, LANES):
+                    y = matrix[0, 0] * row + matrix[0, 1] * col + offsets[index, 0]
+                    x = matrix[1, 0] * row + matrix[1, 1] * col + offsets[index, 1]
+                    top, left = math.floor(y), math.floor(x)
+                    # A row's last vector spills into the next row, which is written after it.
+                    store(
+                        out,
+                        at + col,
+                        sample(planes, band, top, left, down + (y - top), right + (x - left))[0],
+                    )
+                at += width
+
+
+def warp(planes: np.ndarray, matrix: np.ndarray, offset: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Cubic samples of (band, y, x) planes at `matrix @ (row, col) + offset`, NaN outside them.
+
+    (..., 2, 2) matrices and (..., 2) offsets give a float32 (..., band, *shape) result.
+    """
+    matrices = np.array(matrix, float).reshape(-1, 2, 2)
+    offsets = np.array(offset, float).reshape(-1, 2)
+    if len(offsets) != len(matrices):
+        raise ValueError(f"{len(matrices)} matrices need as many offsets, not {len(offsets)}")
+    out = np.empty(len(matrices) * len(planes) * shape[0] * shape[1] + LANES, np.float32)
+    _warp(writable_float32(planes), matrices, offsets, int(shape[0]), int(shape[1]), out)
+    return out[:-LANES].reshape(*np.shape(matrix)[:-2], len(planes), *shape)
+
+
+def writable_float32(planes: np.ndarray) -> np.ndarray:
+    """The one kind of array that the loops are compiled for."""
+    return np.require(planes, np.float32, "CW")
+
+
+def turning(angles: np.typing.ArrayLike) -> np.ndarray:
+    """(..., 2, 2) matrices that turn (row, col) offsets counter-clockwise on screen, by degrees."""
+    radians = np.radians(angles)
+    # Rounding makes quarter turns exact, so that they move pixels without resampling them.
+    cos, sin = np.round(np.cos(radians), 15), np.round(np.sin(radians), 15)
+    return np.stack([cos, -sin, sin, cos], axis=-1).reshape(*np.shape(radians), 2, 2)
+
+
+def warp_about(
+    planes: np.ndarray, matrix: np.ndarray, centre: np.typing.ArrayLike, shape: tuple[int, int]
+) -> np.ndarray:
+    """`warp`, with the middle of the result taken from the (..., 2) `centre`."""
+    return warp(planes, matrix, np.asarray(centre) - matrix @ ((np.array(shape) - 1) / 2), shape)
+
+
+def _tent_taps(
+    first: int, count: int, factor: float, origin: int, length: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The source pixels and weights of each reduced pixel. Past the border the last pixel repeats."""
+    centres = (np.arange(first, first + count) + 0.5) * factor - 0.5 - origin
+    sources = np.floor(centres - factor + 1e-9)[:, None] + np.arange(1, math.ceil(2 * factor) + 1)
+    weights = np.maximum(factor - abs(sources - centres[:, None]), 0)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return np.clip(sources, 0, length - 1).astype(np.int64), weights.astype(np.float32)
+
+
+@compiled
+def _mean_of_valid(
+    planes: np.ndarray, band: int, rows: np.ndarray, down: np.ndarray, cols: np.ndarray, across: np.ndarray
+) -> float:
+    total, share = 0.0, 0.0
+    for y in range(len(rows)):
+        for x in range(len(cols)):
+            value = planes[band, rows[y], cols[x]]
+            if abs(value) < np.inf:
+                total += down[y] * across[x] * value
+                share += down[y] * across[x]
+    return total / share if share > 0.4 else np.nan
+
+
+@compiled
+def _shrink(
+    planes: np.ndarray,
+    rows: np.ndarray,
+    down: np.ndarray,
+    cols: np.ndarray,
+    across: np.ndarray,
+    is_halving: bool,
+    out: np.ndarray,
+) -> None:
+    bands, height, width = planes.shape
+    _, out_height, out_width = out.shape
+    taps, whole = rows.shape[1], width // LANES * LANES
+    line = np.zeros(width + 2 * LANES, np.float32)
+    for band in range(bands):
+        for row in range(out_height):
+            for tap in range(0, taps, 2):
+                other = min(tap + 1, taps - 1)
+                first, second = down[row, tap], down[row, other] * np.float32(other > tap)
+                a, b = (band * height + rows[row, tap]) * width, (band * height + rows[row, other]) * width
+                for col in range(0, whole, LANES):
+                    value = load(planes, a + col) * first + load(planes, b + col) * second
+                    store(line, col, value + load(line, col) if tap else value)
+            for col in range(whole, width):
+                line[col] = 0
+                for tap in range(taps):
+                    line[col] += down[row, tap] * planes[band, rows[row, tap], col]
+            at, col, check = (band * out_height + row) * out_width, 0, splat(0)
+            while col < out_width:
+                if is_halving and 0 < col < out_width - LANES - 1:
+                    outer, inner = load_alternate(line, cols[col, 0]), load_alternate(line, cols[col, 2])
+                    value = (outer[0] + inner[1]) * 0.125 + (outer[1] + inner[0]) * 0.375
+                    store(out, at + col, value)
+                    col += LANES
+                else:
+                    total = np.float32(0)
+                    for tap in range(taps):
+                        total += across[col, tap] * line[np.uint64(cols[col, tap])]
+                    out[band, row, col], value = total, splat(total)
+                    col += 1
+                check += value * 0
+            if not all_greater(1, check):
+                for col in range(out_width):
+                    if not abs(out[band, row, col]) < np.inf:
+                        out[band, row, col] = _mean_of_valid(
+                            planes, band, rows[row], down[row], cols[col], across[col]
+                        )
+
+
+def shrink(
+    planes: np.ndarray, factor: float, origin: tuple[int, int] = (0, 0)
+) -> tuple[np.ndarray, tuple[int, int]]:
+    """Reduce (band, y, x) planes by any factor from 1 up, under a tent, skipping nodata.
+
+    The planes start at pixel `origin` of an image, and the reduced grid is anchored to that image:
+    its pixel i is centred on `(i + 0.5) * factor - 0.5`. Returns the result and its own origin.
+    """
+    firsts = [math.ceil(start / factor - 0.5) for start in origin]
+    ends = [math.floor((start + n) / factor + 0.5) for start, n in zip(origin, planes.shape[1:], strict=True)]
+    counts = [max(end - first, 1) for first, end in zip(firsts, ends, strict=True)]
+    rows, down = _tent_taps(firsts[0], counts[0], factor, origin[0], planes.shape[1])
+    cols, across = _tent_taps(firsts[1], counts[1], factor, origin[1], planes.shape[2])
+    out = np.empty((len(planes), *counts), np.float32)
+    _shrink(writable_float32(planes), rows, down, cols, across, factor == 2, out)
+    return out, (firsts[0], firsts[1])

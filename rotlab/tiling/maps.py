@@ -1,0 +1,77 @@
+"""Lazy maps: a function of each chunk's pixels and their halo."""
+
+from __future__ import annotations
+
+import math
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, Task, TaskRef
+
+from .sources import Array, chunk_windows, follows_chunks, padded, window_tasks
+from .window import Window
+
+Chunks = tuple[tuple[int, ...], tuple[int, ...]]
+
+
+def map_chunks(array: Array, halo: int, largest: int = 1024) -> Chunks:
+    """The array's own chunks, joined where the halo would dwarf them and split where they pass `largest`."""
+    largest = max(largest, 2 * halo)
+
+    def along(sizes: tuple[int, ...]) -> tuple[int, ...]:
+        joined = [0]
+        for size in sizes:
+            if joined[-1] >= max(2 * halo, 32):
+                joined.append(0)
+            joined[-1] += size
+        pieces = [(size, math.ceil(size / largest)) for size in joined]
+        return tuple((size + index) // count for size, count in pieces for index in range(count))
+
+    own = array.chunks[-2:] if isinstance(array, da.Array) else [(size,) for size in array.shape[-2:]]
+    return along(own[0]), along(own[1])
+
+
+def _apply(job: tuple[Any, ...], pixels: np.ndarray, inside: Window, window: Window) -> np.ndarray:
+    function, halo, boundary, arguments = job
+    return function(padded(pixels, inside, window.grown(halo), boundary), window, *arguments)
+
+
+def map_windows(
+    function: Callable[..., np.ndarray],
+    array: Array,
+    *,
+    halo: int,
+    boundary: str,
+    layers: tuple[int, ...],
+    dtype: np.typing.DTypeLike,
+    arguments: tuple[Any, ...] = (),
+    chunks: Chunks | int | None = None,
+) -> da.Array:
+    """A lazy (*layers, y, x) array of `function(block, window, *arguments)`.
+
+    `block` holds the (band, y, x) pixels of `window.grown(halo)`, which the function must not
+    change, extended past the image by `boundary`: "nan" or "reflect". The arguments stand once in
+    the graph. `chunks` gives the rows and columns, or the largest side for `map_chunks`.
+    """
+    if not isinstance(chunks, tuple):
+        chunks = map_chunks(array, halo, chunks or 1024)
+    job = (function, halo, boundary, arguments)
+    # Hashing a NumPy image would read all of it, and it may change before the map is computed.
+    token = tokenize(array.name, job, chunks) if isinstance(array, da.Array) else uuid.uuid4().hex
+    name = f"{getattr(function, '__name__', 'map').strip('_')}-{token}"
+    graph, pixels = window_tasks(array)
+    graph[f"job-{name}"] = DataNode(f"job-{name}", job)
+    whole = Window.whole(array.shape)
+    for index, window in chunk_windows(chunks).items():
+        key, inside = (name, *(0 for _ in layers), *index), window.grown(halo).clipped(whole)
+        graph[key] = Task(key, _apply, TaskRef(f"job-{name}"), pixels(inside), inside, window)
+    layered = HighLevelGraph.from_collections(
+        name, graph, dependencies=[array] if follows_chunks(array) else []
+    )
+    meta = np.empty((0,) * (len(layers) + 2), dtype)
+    return da.Array(layered, name, (*((size,) for size in layers), *chunks), meta=meta)
