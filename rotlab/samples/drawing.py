@@ -127,7 +127,7 @@ def paint(shapes: np.ndarray, window: Window) -> np.ndarray:
 
 @cache
 def _noise(tiles: int, softness: float, seed: int) -> np.ndarray:
-    """Seamless noise of unit variance, as (tile row, tile column, y, x). Amplitude is frequency ** -softness."""
+    """Seamless unit noise, as (tile row, tile column, y, x), with amplitude `frequency ** -softness`."""
     size = tiles * TILE
     frequency = np.hypot(fft.fftfreq(size)[:, None], fft.rfftfreq(size)).astype(np.float32)
     white = np.random.default_rng(seed).standard_normal((size, size), np.float32)

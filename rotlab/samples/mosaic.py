@@ -43,8 +43,8 @@ def airfield(size: int | tuple[int, int] = 2048, seed: int = 0) -> tuple[xr.Data
     it is read, so it may be far larger than memory.
 
     The table has one row for each aircraft, and every aircraft lies wholly inside the image. `row` and `col`
-    are its centre, `height` its length and `width` its span, in pixels. `angle` is in degrees counter-clockwise,
-    0 with the nose up, and `heading` in degrees clockwise from true north. So
+    are its centre, `height` its length and `width` its span, in pixels. `angle` is in degrees
+    counter-clockwise, 0 with the nose up, and `heading` in degrees clockwise from true north. So
     `Region(t.row, t.col, t.height, t.width, angle=t.angle)` marks aircraft `t`.
     """
     sides = tuple(size) if isinstance(size, tuple | list) else (size, size)

@@ -1,0 +1,130 @@
+"""From an image of any size and range of values to pixels for a screen."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+
+from .raster.image import RGB, as_image, band_names
+from .raster.reader import sample_windows
+from .tiling.sources import chunk_windows, read_window
+from .tiling.window import Window
+
+PERCENTILES = (0.5, 99.7)
+SAMPLE_PIXELS = 2**18
+
+
+class Stretch(NamedTuple):
+    """Which bands to show (one as grey, or three as red, green and blue) and their black and white values."""
+
+    bands: tuple[int, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+    @classmethod
+    def of(cls, image: Any) -> Stretch:
+        """An automatic contrast stretch, from a bounded sample of anything that `as_image` takes."""
+        image = as_image(image)
+        if image.shape[1] * image.shape[2] <= 4 * SAMPLE_PIXELS:
+            windows = [Window.whole(image.shape)]
+        else:
+            windows = sample_windows(image.shape, 8, 64)
+        sample = np.hstack([read_window(image.data, window).reshape(len(image), -1) for window in windows])
+        return cls.from_pixels(sample, shown_bands(image))
+
+    @classmethod
+    def from_pixels(cls, pixels: np.ndarray, bands: tuple[int, ...]) -> Stretch:
+        """The stretch for some of the bands of (band, ...) pixels in memory."""
+        values = pixels[list(bands)].reshape(len(bands), -1)
+        values = values[:, np.isfinite(values).all(axis=0)].astype(float)
+        if not values.size:
+            return cls(bands, (0.0,) * len(bands), (1.0,) * len(bands))
+        low, high = np.percentile(values, PERCENTILES, axis=1)
+        # A few bright specks on a plain ground lie beyond the percentiles, but are the whole picture.
+        plain = low == high
+        low, high = np.where(plain, values.min(axis=1), low), np.where(plain, values.max(axis=1), high)
+        if len(bands) == 3 and values.min() >= 0 and values.max() <= 255:
+            # A photograph keeps its colour balance, and one that is well exposed stays as it is.
+            limits = (0, 255) if high.max() - low.min() > 128 else (low.min(), high.max())
+            low, high = np.full(3, limits[0], float), np.full(3, limits[1], float)
+        margin = np.where(low == high, np.maximum(abs(low), 1), 0)
+        return cls(bands, tuple((low - margin).tolist()), tuple((high + margin).tolist()))
+
+    def rgba(self, pixels: np.ndarray) -> np.ndarray:
+        """(y, x, 4) uint8 for (band, y, x) pixels that have all of the image's bands. Nodata is clear."""
+        shown = np.moveaxis(pixels[list(self.bands)], 0, -1)
+        low, high = np.array(self.low), np.array(self.high)
+        valid = np.isfinite(shown).all(axis=-1, keepdims=True)
+        out = np.empty((*shown.shape[:2], 4), np.uint8)
+        out[..., :3] = np.where(valid, np.clip((shown - low) * (255 / (high - low)) + 0.5, 0, 255), 0)
+        out[..., 3:] = 255 * valid
+        return out
+
+
+class Preview(NamedTuple):
+    """A reduced picture. Its pixel (i, j) is the mean of the `step` x `step` block (i, j) of the image."""
+
+    rgba: np.ndarray
+    step: int
+    stretch: Stretch
+
+
+def shown_bands(image: Any) -> tuple[int, ...]:
+    """The bands named red, green and blue; else the first three; else the first."""
+    names = [name.lower() for name in band_names(image)]
+    if set(RGB) <= set(names):
+        return tuple(names.index(colour) for colour in RGB)
+    return (0, 1, 2) if len(names) >= 3 else (0,)
+
+
+def preview(image: Any, *, largest: int = 2048) -> Preview:
+    """The whole image, contrast-stretched and at most `largest` pixels a side. It reads every pixel once."""
+    image = as_image(image)
+    step = math.ceil(max(image.shape[1:]) / largest)
+    bands = shown_bands(image)
+    means = block_means(image, step, bands=bands)
+    stretch = Stretch.from_pixels(means, tuple(range(len(bands))))
+    return Preview(stretch.rgba(means), step, stretch._replace(bands=bands))
+
+
+def block_means(image: Any, step: int, *, bands: tuple[int, ...] | None = None) -> np.ndarray:
+    """(band, y, x) means of the valid pixels in `step` x `step` blocks, NaN where there are none.
+
+    Chunks are reduced one by one, so memory does not grow with the image.
+    """
+    array = as_image(image).data
+    chosen = list(range(len(array)) if bands is None else bands)
+    if isinstance(array, np.ndarray):
+        windows = Window.whole(array.shape).split(1024, 1024)
+        parts: Any = (_block_sums(array[:, *window.slices()], chosen, window, step) for window in windows)
+    else:
+        chunks = array.rechunk({0: -1}).to_delayed()[0]
+        summing = dask.delayed(_block_sums)
+        places = chunk_windows(array.chunks).items()
+        parts = dask.compute(*(summing(chunks[index], chosen, window, step) for index, window in places))
+    sums = np.zeros((len(chosen), *(math.ceil(side / step) for side in array.shape[1:])))
+    counts = np.zeros(sums.shape[1:])
+    for blocks, part_sums, part_counts in parts:
+        sums[:, *blocks.slices()] += part_sums
+        counts[blocks.slices()] += part_counts
+    sums /= np.where(counts > 0, counts, np.nan)
+    return sums
+
+
+def _block_sums(
+    pixels: np.ndarray, bands: list[int], window: Window, step: int
+) -> tuple[Window, np.ndarray, np.ndarray]:
+    """The blocks that a chunk touches, and its sum and count of valid pixels in each."""
+    top, left = window.top // step, window.left // step
+    rows = np.maximum(np.arange(top * step, window.bottom, step) - window.top, 0)
+    cols = np.maximum(np.arange(left * step, window.right, step) - window.left, 0)
+
+    def summed(plane: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(np.add.reduceat(plane, cols, axis=1, dtype=float), rows, axis=0)
+
+    valid = np.logical_and.reduce([np.isfinite(pixels[band]) for band in bands])
+    sums = np.stack([summed(np.where(valid, pixels[band], 0)) for band in bands])
+    return Window(top, left, top + len(rows), left + len(cols)), sums, summed(valid)
