@@ -185,7 +185,7 @@ def georeference_of(image: xr.DataArray | xr.Dataset) -> Georeference | None:
         return None
     y, y_step = _spacing(image, "y", stored[5] if stored else -1)
     x, x_step = _spacing(image, "x", stored[1] if stored else 1)
-    if stored == UNPLACED and y % 0.5 == 0 == x % 0.5 and 0 < min(x, y) and x_step == y_step == 1:
+    if stored == UNPLACED and y % 1 == x % 1 == 0.5 and x_step % 1 == y_step % 1 == 0:
         return None
     return Georeference(((x, y), (0.0, y_step), (x_step, 0.0)), crs_text)
 

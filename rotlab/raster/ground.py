@@ -137,7 +137,7 @@ class Ground:
         if isinstance(shape, str | os.PathLike):
             from .vectors import read_vectors
 
-            shape = read_vectors(shape)
+            shape = read_vectors(shape, expects_crs=self.crs is not None)
         if not isinstance(shape, geopandas.GeoSeries | geopandas.GeoDataFrame):
             raise TypeError(
                 "A geometry must be a Shapely geometry, a GeoSeries, a GeoDataFrame or a vector file's path, "
@@ -148,8 +148,8 @@ class Ground:
             return parts
         if self.crs is None:
             raise ValueError(
-                f"The geometry is in {shape.crs.name}, but the image has no CRS. Give it without a CRS, in the "
-                "image's own coordinates (x = column and y = row if the image is not georeferenced)."
+                f"The geometry is in {shape.crs.name}, but the image has no CRS. Give it without a CRS, "
+                "in the image's own coordinates (x = column and y = row if the image is not georeferenced)."
             )
         # Long straight edges bend under reprojection.
         longest = np.nan_to_num(shapely.length(parts)) / 64

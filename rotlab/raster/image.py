@@ -107,14 +107,18 @@ def from_labelled(image: xr.DataArray, rule: NodataRule | None = None) -> xr.Dat
         blocks = image.encoding.get("preferred_chunks", {})
         source = ArraySource(variable, (blocks.get(rows, 1), blocks.get(cols, 1)), has_alpha)
         data = Reader(source, rule).lazy(f"image-{tokenize(variable, rule, has_alpha, _version(image))}")
-    else:
+    elif bands or variable.chunks is None:
         data = _masked(variable.data if bands else variable.data[None], rule, has_alpha)
+    else:
+        from ..tiling.sources import with_band_axis
+
+        data = _masked(with_band_axis(variable.data), rule, has_alpha)
     attrs = {
         key: value for key, value in image.attrs.items() if key not in (*NODATA_ATTRIBUTES, "grid_mapping")
     }
     if isinstance(image.encoding.get("source"), str):
         attrs.setdefault("source", image.encoding["source"])
-    return xr.DataArray(data, coordinates, DIMENSIONS, image.name, attrs)
+    return xr.DataArray(data, coordinates, DIMENSIONS, attrs=attrs).rename(image.name)
 
 
 def _from_unlabelled(image: Any) -> xr.DataArray:
@@ -133,8 +137,12 @@ def _from_unlabelled(image: Any) -> xr.DataArray:
         raise TypeError(f"An image must be a NumPy, Dask or xarray array or a path, not {given}.")
     _check(image.shape, image.dtype)
     has_alpha = False
-    if image.ndim == 2:
+    if image.ndim == 2 and isinstance(image, np.ndarray):
         image = image[None]
+    elif image.ndim == 2:
+        from ..tiling.sources import with_band_axis
+
+        image = with_band_axis(image)
     elif not _bands_first(image.shape):
         image = image.transpose(2, 0, 1)
         has_alpha = len(image) == 4 and _is_alpha(image[3])

@@ -105,6 +105,16 @@ class Reader:
         return lazy_array(self, (sides[0], sides[1]), name)
 
 
+def without_band_axis(array: dask.array.Array) -> dask.array.Array:
+    """A one-band array as (y, x), still read straight from its reader if it has one."""
+    from ..tiling.sources import follows_chunks, lazy_array
+
+    if follows_chunks(array):
+        return array[0]
+    layer: Any = array.dask.layers[array.name]
+    return lazy_array(layer.reader, array.chunks, layer.name, squeeze=True)
+
+
 def split_alpha(pixels: np.ndarray, has_alpha: bool) -> tuple[np.ndarray, np.ndarray | None]:
     """The data bands, and where the last band, if it is alpha, is clear."""
     return (pixels[:-1], ~(pixels[-1] > 0)) if has_alpha else (pixels, None)
