@@ -27,7 +27,7 @@ WIDE_STRIP = 3000  # px: narrower strips are decoded about once a window anyway
 class FileSource:
     """The chosen bands of a file. It holds no pixels and pickles to a few hundred bytes.
 
-    `nodata` is as in `open_image`. Afterwards `self.nodata` is the value still to be looked for in the pixels.
+    `nodata` is as in `open_image`. `self.nodata` is the value still to be looked for in the pixels.
     """
 
     def __init__(self, path: str, bands: Bands = None, nodata: float | None = None) -> None:
@@ -140,7 +140,7 @@ class FileSource:
             return None
         with self.file.handle() as dataset:
             factor = max(dataset.overviews(1), default=1)
-            shape = [-(-size // factor) for size in self._size]
+            shape = tuple(-(-size // factor) for size in self._size)
             return dataset.read(bands or self.bands, out_shape=shape) if max(shape) <= 1024 else None
 
     def _decode(self, window: Window) -> np.ndarray:
@@ -274,8 +274,8 @@ def _georeference(dataset: rasterio.DatasetReader, name: str) -> Georeference | 
             return None
         elif crs and points_crs and points_crs != dataset.crs:
             raise ValueError(
-                f"its control points are in {points_crs.to_string()[:60]}, which contradicts its declared CRS, "
-                f"{dataset.crs.to_string()[:60]}."
+                f"its control points are in {points_crs.to_string()[:60]}, which contradicts "
+                f"its declared CRS, {dataset.crs.to_string()[:60]}."
             )
         else:
             table = [(point.row - 0.5, point.col - 0.5, point.x, point.y) for point in points]

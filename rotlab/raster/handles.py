@@ -106,7 +106,10 @@ class OpenFile:
         self._mark_read()
 
     def _options(self) -> dict[str, Any]:
-        options = {"VRT_SHARED_SOURCE": "0"}  # shared sources are not safe across threads
+        options = {
+            "VRT_SHARED_SOURCE": "0",  # shared sources are not safe across threads
+            "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # that shortcut does not notice a truncated file
+        }
         if self.path.startswith(("http://", "https://")):
             options |= {
                 "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",

@@ -45,9 +45,9 @@ def image_coordinates(image: Any) -> dict[str, Any]:
 
 
 def band_names(image: Any) -> tuple[str, ...]:
-    """A name for each band: its own, else "grey" for one, "red", "green", "blue" for three, else "band 1"…"""
+    """A name for each band: "grey" for a lone one, else its own, else red, green, blue or "band 1"…"""
     image = as_image(image)
-    for name in ("band_name", "band"):
+    for name in ("band_name", "band") if image.shape[0] > 1 else ():
         if name in image.coords and image.coords[name].dtype.kind in "OUT":
             return tuple(map(str, image.coords[name].values))
     return default_band_names(image.shape[0])

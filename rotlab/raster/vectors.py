@@ -133,8 +133,10 @@ def read_hits(
     hits["template"] = hits["template"].fillna("").astype("str")
     if ground.is_georeferenced and len(hits):
         # The hits may come from a crop of this image, or from another image of the place.
-        centres = shapely.get_coordinates(shapely.centroid(np.asarray(hits.geometry.array)))
-        rows, cols = ground.map_to_file(*centres.T)
+        in_pixels = shapely.transform(
+            np.asarray(hits.geometry.array), lambda points: np.column_stack(ground.map_to_file(*points.T))
+        )
+        rows, cols = shapely.get_coordinates(shapely.centroid(in_pixels)).T
         if np.hypot(rows - hits["row"], cols - hits["col"]).max() > 0.05:
             hits["row"], hits["col"] = rows, cols
     hits.attrs = attrs
