@@ -94,7 +94,7 @@ def sample(planes: np.ndarray, band: int, top: int, left: int, down: Vector, rig
         slope_down = where_greater(np.inf, abs(value), slope_down, 0)
         slope_right = where_greater(np.inf, abs(value), slope_right, 0)
         for index in range(LANES):
-            if not abs(lane(value, index)) < np.inf:
+            if lane(inside, index) > -2 and not abs(lane(value, index)) < np.inf:
                 mended = _sample_at_edge(
                     planes, band, top + float(lane(down, index)), left + float(lane(right, index))
                 )
@@ -104,7 +104,13 @@ def sample(planes: np.ndarray, band: int, top: int, left: int, down: Vector, rig
 
 @compiled
 def _warp(
-    planes: np.ndarray, matrices: np.ndarray, offsets: np.ndarray, height: int, width: int, out: np.ndarray
+    planes: np.ndarray,
+    matrices: np.ndarray,
+    offsets: np.ndarray,
+    height: int,
+    width: int,
+    outside: float,
+    out: np.ndarray,
 ) -> None:
     at = 0
     for index in range(len(matrices)):
@@ -116,17 +122,20 @@ def _warp(
                     y = matrix[0, 0] * row + matrix[0, 1] * col + offsets[index, 0]
                     x = matrix[1, 0] * row + matrix[1, 1] * col + offsets[index, 1]
                     top, left = math.floor(y), math.floor(x)
+                    value = sample(planes, band, top, left, down + (y - top), right + (x - left))[0]
                     # A row's last vector spills into the next row, which is written after it.
-                    store(
-                        out,
-                        at + col,
-                        sample(planes, band, top, left, down + (y - top), right + (x - left))[0],
-                    )
+                    store(out, at + col, where_greater(np.inf, abs(value), value, outside))
                 at += width
 
 
-def warp(planes: np.ndarray, matrix: np.ndarray, offset: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Cubic samples of (band, y, x) planes at `matrix @ (row, col) + offset`, NaN outside them.
+def warp(
+    planes: np.ndarray,
+    matrix: np.ndarray,
+    offset: np.ndarray,
+    shape: tuple[int, int],
+    outside: float = np.nan,
+) -> np.ndarray:
+    """Cubic samples of (band, y, x) planes at `matrix @ (row, col) + offset`, `outside` where there are none.
 
     (..., 2, 2) matrices and (..., 2) offsets give a float32 (..., band, *shape) result.
     """
@@ -135,7 +144,7 @@ def warp(planes: np.ndarray, matrix: np.ndarray, offset: np.ndarray, shape: tupl
     if len(offsets) != len(matrices):
         raise ValueError(f"{len(matrices)} matrices need as many offsets, not {len(offsets)}")
     out = np.empty(len(matrices) * len(planes) * shape[0] * shape[1] + LANES, np.float32)
-    _warp(writable_float32(planes), matrices, offsets, int(shape[0]), int(shape[1]), out)
+    _warp(writable_float32(planes), matrices, offsets, int(shape[0]), int(shape[1]), float(outside), out)
     return out[:-LANES].reshape(*np.shape(matrix)[:-2], len(planes), *shape)
 
 
@@ -153,14 +162,18 @@ def turning(angles: np.typing.ArrayLike) -> np.ndarray:
 
 
 def warp_about(
-    planes: np.ndarray, matrix: np.ndarray, centre: np.typing.ArrayLike, shape: tuple[int, int]
+    planes: np.ndarray,
+    matrix: np.ndarray,
+    centre: np.typing.ArrayLike,
+    shape: tuple[int, int],
+    outside: float = np.nan,
 ) -> np.ndarray:
     """`warp`, with the middle of the result taken from the (..., 2) `centre`."""
-    return warp(planes, matrix, np.asarray(centre) - matrix @ ((np.array(shape) - 1) / 2), shape)
+    return warp(planes, matrix, np.asarray(centre) - matrix @ ((np.array(shape) - 1) / 2), shape, outside)
 
 
 def _tent_taps(
-    first: int, count: int, factor: float, origin: int, length: int
+    first: int, count: int, factor: float, origin: float, length: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The source pixels and weights of each reduced pixel. Past the border the last pixel repeats."""
     centres = (np.arange(first, first + count) + 0.5) * factor - 0.5 - origin
@@ -234,7 +247,7 @@ def _shrink(
 
 
 def shrink(
-    planes: np.ndarray, factor: float, origin: tuple[int, int] = (0, 0)
+    planes: np.ndarray, factor: float, origin: tuple[float, float] = (0, 0)
 ) -> tuple[np.ndarray, tuple[int, int]]:
     """Reduce (band, y, x) planes by any factor from 1 up, under a tent, skipping nodata.
 
@@ -247,5 +260,5 @@ def shrink(
     rows, down = _tent_taps(firsts[0], counts[0], factor, origin[0], planes.shape[1])
     cols, across = _tent_taps(firsts[1], counts[1], factor, origin[1], planes.shape[2])
     out = np.empty((len(planes), *counts), np.float32)
-    _shrink(writable_float32(planes), rows, down, cols, across, factor == 2, out)
+    _shrink(writable_float32(planes), rows, down, cols, across, factor == 2 and origin[1] % 1 == 0, out)
     return out, (firsts[0], firsts[1])

@@ -1,0 +1,166 @@
+"""Zero-mean normalised correlation of a turning template, from a few kernels times weights.
+
+The numerator is the template's family. The variance under a mask that turns with it comes from
+the mask's own family, applied to the pixels and to their squares. A disc's family is one kernel.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from . import sweep
+from .correlation import Correlator, centred
+from .family import STRIP, padded_weights
+from .simd import LANES
+
+# Rounding in a window's variance, as a share of its tile's.
+_SINGLE_NOISE, _DOUBLE_NOISE = 2e-6, 1e-13
+
+
+class Family(NamedTuple):
+    """Members as `weights @ kernels`. Odd kernels change sign when their member makes a half turn."""
+
+    kernels: np.ndarray  # (kernel, band, dy, dx)
+    weights: np.ndarray  # (angle, kernel)
+    is_odd: np.ndarray
+
+
+class SteeredScore:
+    """Scores of a `template` family, each member already divided by its norm, under a `mask` family.
+
+    The mask's first kernel must be its mean over all angles. A truncated template spills outside
+    its mask, where it would answer to a bright neighbour of a blank window; so no window may
+    claim less than `leak` times the variance under that mean mask.
+    """
+
+    def __init__(self, template: Family, mask: Family, leak: float) -> None:
+        order = np.argsort(template.is_odd, kind="stable")
+        self.template = Correlator(template.kernels[order])
+        self.mask = Correlator(mask.kernels)
+        self._weights, self._evens = template.weights[:, order], int((~template.is_odd).sum())
+        self._mask_weights, self._mask_is_lopsided = mask.weights, bool(mask.is_odd.any())
+        self._areas = self.mask.kernels.sum(axis=(1, 2, 3), dtype=float)
+        self._leak = leak * float(mask.weights[:, 0].mean())
+        self.bands = template.kernels.shape[1]
+        self.planes = len(order) + (self.bands + 1) * len(mask.kernels) + 1
+
+    def _mask_tables(self, angles: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        squares = self._mask_weights[angles]
+        return squares / np.sqrt(squares @ self._areas)[:, None], squares
+
+    def tables(self, angles: np.ndarray | slice = slice(None), *, whole_turn: bool = False) -> sweep.Tables:
+        """What a sweep of these rows of the weights needs. Say if they divide a turn evenly."""
+        weights, (sums, squares) = self._weights[angles], self._mask_tables(angles)
+        count = len(weights)
+        half = count // 2 if whole_turn and count % 2 == 0 else 0
+        variances = count if self._mask_is_lopsided or not half else half
+        if squares.shape[1] == 1:
+            variances = 1
+        even, odd, sums, squares = map(
+            padded_weights,
+            (
+                *np.hsplit(weights[: half or count], [self._evens if half else weights.shape[1]]),
+                sums[:variances],
+                squares[:variances],
+            ),
+        )
+        return sweep.Tables(even, odd, sums, squares, self.bands, half, count, variances)
+
+    def evidence(self, block: np.ndarray, tolerance: float) -> Iterator[tuple[slice, slice, np.ndarray]]:
+        """Each tile's rows and columns of the output, with the (plane, y, x) evidence for a sweep.
+
+        Where a window holds less than `tolerance` of its tile's variance, float64 takes over.
+        """
+        kernels, masks = len(self.template.kernels), len(self.mask.kernels)
+        for rows, cols, pixels, shape in self.template.pieces(block):
+            output = self.template.output_shape(pixels)
+            evidence = np.empty((self.planes, *output), np.float32)
+            planes, _ = centred(pixels)
+            squares = np.einsum("byx,byx->yx", planes, planes)[None]
+            spectra = Correlator.spectrum(np.concatenate([planes, squares]), shape)
+            self.template.respond(spectra[:-1], output, evidence[:kernels])
+            for index, first in enumerate(range(kernels, self.planes - 1, masks)):
+                self.mask.respond(spectra[index : index + 1], output, evidence[first : first + masks])
+            typical = float(squares.mean()) * self._areas[0]
+            flat = evidence.reshape(self.planes, -1)
+            lowest = sweep.bound_variances(
+                flat, kernels, masks, self._areas[0], self._leak, _SINGLE_NOISE * typical
+            )
+            if tolerance and lowest < tolerance * typical:
+                self._mend(pixels, evidence, typical, tolerance)
+            yield rows, cols, evidence
+
+    def _mend(self, pixels: np.ndarray, evidence: np.ndarray, typical: float, tolerance: float) -> None:
+        """Redo in float64 what float32 could not resolve, with each window's own mean taken off."""
+        finite = np.isfinite(pixels)
+        means = pixels.sum(axis=(1, 2), where=finite, dtype=float) / np.maximum(finite.sum(axis=(1, 2)), 1)
+        planes = np.where(finite, pixels - means[:, None, None], 0)
+        planes = np.concatenate([planes, (planes**2).sum(axis=0, keepdims=True)])
+        mean_mask = Correlator(self.mask.kernels[:1])
+        *sums, squares = (mean_mask.respond_precisely(plane[None])[0] for plane in planes)
+        local = np.array(sums) / self._areas[0]
+        variance = squares - (local**2).sum(axis=0) * self._areas[0]
+        noise = _DOUBLE_NOISE * typical
+        lowest = variance.min(where=variance > noise, initial=np.inf)
+        kernels, masks = len(self.template.kernels), len(self.mask.kernels)
+        if lowest < tolerance * typical:
+            *sums, squares = (self.mask.respond_precisely(plane[None]) for plane in planes)
+            for band, (mean, own) in enumerate(zip(local, sums, strict=True)):
+                level = mean * self._areas[:, None, None]
+                squares += mean * (level - 2 * own)
+                evidence[kernels + band * masks :][:masks] = own - level
+            evidence[-1 - masks : -1] = squares
+        if lowest < 10 * tolerance**2 * typical:
+            rounding = self.template.kernels.sum(axis=(2, 3), dtype=float)
+            evidence[:kernels] = self.template.respond_precisely(planes[:-1]) - np.tensordot(
+                rounding, local, 1
+            )
+        evidence[-1] = np.where(variance > noise, np.maximum(variance * self._leak, noise), np.inf)
+
+    def scores(self, evidence: np.ndarray, tables: sweep.Tables) -> np.ndarray:
+        """(angle, y, x) scores."""
+        flat = np.require(evidence, np.float32, "CW").reshape(self.planes, -1)
+        out = np.empty((tables.angles, -(-flat.shape[1] // STRIP) * STRIP), np.float32)
+        sweep.all_scores(flat, tables, sweep.scratch(tables, self.planes), out)
+        return np.clip(out[:, : flat.shape[1]], -1, 1).reshape(-1, *evidence.shape[1:])
+
+    def best(self, block: np.ndarray, stride: int, tolerance: float) -> np.ndarray:
+        """The (2, y, x) best score over a whole turn of angles and its index, sweeping every `stride`-th."""
+        tables = self.tables(slice(None, None, stride), whole_turn=True)
+        fine = np.concatenate([self._weights, *self._mask_tables(slice(None))], axis=1, dtype=np.float32)
+        fine = np.ascontiguousarray(fine[np.arange(len(fine) + LANES) % len(fine)].T)
+        neighbours, work = cyclic_neighbours(tables.angles), sweep.scratch(tables, self.planes)
+        out = np.empty((2, *self.template.output_shape(block)), np.float32)
+        for rows, cols, evidence in self.evidence(block, tolerance):
+            tile = np.empty((2, *evidence.shape[1:]), np.float32)
+            sweep.best_over_angle(
+                evidence.reshape(self.planes, -1), tables, neighbours, fine, work, tile.reshape(2, -1)
+            )
+            out[:, rows, cols] = tile
+        np.clip(out[0], -1, 1, out=out[0])
+        return out
+
+    def peaks(
+        self,
+        block: np.ndarray,
+        tables: sweep.Tables,
+        neighbours: np.ndarray,
+        floors: np.ndarray,
+        tolerance: float,
+    ) -> np.ndarray:
+        """(row, col, fractional angle index, score) of each pixel's two best angles that reach its floor."""
+        work, found = sweep.scratch(tables, self.planes), []
+        for rows, cols, evidence in self.evidence(block, tolerance):
+            flat = evidence.reshape(self.planes, -1)
+            out = np.empty((2 * flat.shape[1], 3))
+            count = sweep.peaks_over_angle(flat, tables, neighbours, floors[rows, cols].ravel(), work, out)
+            down, right = np.divmod(out[:count, 0], evidence.shape[2])
+            found.append(np.column_stack([down + rows.start, right + cols.start, out[:count, 1:]]))
+        return np.concatenate(found)
+
+
+def cyclic_neighbours(count: int) -> np.ndarray:
+    return (np.arange(count)[:, None] + np.array([-1, 0, 1])) % count

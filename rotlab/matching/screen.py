@@ -1,0 +1,127 @@
+"""The cascade's first stage: every pixel and angle of one level, by the rotation basis."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..kernels.harmonics import harmonics
+from ..kernels.nodata import continued, count_under, missing
+from ..kernels.normalised import Family, SteeredScore, cyclic_neighbours
+from ..kernels.poses import ANGLE, COL, ROW, SCORE, no_poses
+from ..kernels.suppression import distinct
+from ..tiling.sources import padded
+from ..tiling.window import Window
+from .pyramid import Level
+from .query import Angles
+from .reduction import KNOBS, Reduced
+
+
+def mask_family(masks: np.ndarray, angles: np.ndarray, lost: float) -> Family:
+    """Masks over a whole turn as kernels that lose at most the share `lost`, with weights at `angles`."""
+    if len(masks) == 1:
+        return Family(masks[:, None], np.ones((len(angles), 1), np.float32), np.zeros(1, bool))
+    # Masks are not negative, so their mean is always the strongest kernel and comes first.
+    found = harmonics(masks[:, None], energy=1 - max(lost, 1e-8))
+    return Family(found.kernels, found.weights(angles), found.frequencies % 2 == 1)
+
+
+class Screen:
+    """Finds the rough poses at which a reduced template could be."""
+
+    def __init__(self, reduced: Reduced, allowed: Angles) -> None:
+        self.reduced, stencil = reduced, reduced.stencil
+        self.radius = math.ceil(stencil.radius + (0 if stencil.is_disc else 0.5) - 0.5)
+        shape = (2 * self.radius + 1,) * 2
+        drawn = 4 * math.ceil(1.2 * stencil.radius + 2)
+        kernels, masks = stencil.turned(np.arange(drawn) * (360 / drawn), shape)
+        found = harmonics(kernels, energy=KNOBS["energy"])
+        lost = float(found.errors[-1]) ** 2
+        count = 8 * math.ceil(max(3 * found.frequencies.max(), 8) / 8)
+        self.step = 360 / count
+        self.angles = np.arange(count) * self.step
+        self.allowed = allowed.joined(2 * self.step)
+        template = Family(found.kernels, found.weights(self.angles), found.frequencies % 2 == 1)
+        mask = mask_family(masks, self.angles, lost / 4)
+        self.fidelity = 1 - lost
+        runs = [
+            np.linspace(low, high, 1 + math.ceil((high - low) / self.step))
+            for low, high in self.allowed.intervals
+        ]
+        if runs and sum(map(len, runs)) < len(found.kernels):
+            template, mask = self._each_angle(runs, shape)
+            self.score = SteeredScore(template, mask, 1e-3)
+            self.tables = self.score.tables()
+        else:
+            self.score = SteeredScore(template, mask, lost)
+            self.tables = self.score.tables(whole_turn=True)
+            counts = self.allowed.distance(self.angles) <= self.step / 2
+            neighbours = cyclic_neighbours(count)
+            self.neighbours = np.where(counts[neighbours], neighbours, neighbours[:, 1:2])[counts]
+        self.support = masks.any(axis=0)
+
+    def _each_angle(self, runs: list[np.ndarray], shape: tuple[int, int]) -> tuple[Family, Family]:
+        """For so few angles that the turned templates themselves are the cheapest basis."""
+        self.angles, self.fidelity = np.concatenate(runs), 1.0
+        count, ends = len(self.angles), np.cumsum([0, *map(len, runs)])
+        own = np.arange(count)
+        self.neighbours = np.column_stack([own - ~np.isin(own, ends), own, own + ~np.isin(own + 1, ends)])
+        kernels, masks = self.reduced.stencil.turned(self.angles, shape)
+        weights = np.eye(count, dtype=np.float32)
+        template = Family(kernels, weights, np.zeros(count, bool))
+        if len(masks) == 1:
+            return template, mask_family(masks, self.angles, 0)
+        # The mean mask comes first, and the last mask follows from it and the others.
+        mean, weights[-1] = masks.mean(axis=0, keepdims=True), -1
+        mask_weights = np.column_stack([np.ones(count, np.float32), weights[:, :-1]])
+        return template, Family(
+            np.concatenate([mean, masks[:-1] - mean])[:, None], mask_weights, np.zeros(count, bool)
+        )
+
+    def floor(self, threshold: float) -> float:
+        """The least that a peak of the exact score at `threshold` is expected to show here."""
+        return self.reduced.floor(threshold) * self.reduced.off_grid * self.fidelity - KNOBS["screen"]
+
+    def candidates(self, level: Level, core: Window, threshold: float, tolerance: float) -> np.ndarray:
+        """Poses in `level`, best first. Scores are raised by what nodata may have hidden."""
+        whole = Window.whole(level.planes.shape)
+        own = level.share(core).clipped(whole)
+        if own.is_empty:
+            return no_poses()
+        # One more pixel all round tells whether a pixel on the core's edge is a peak.
+        scanned = own.grown(1).clipped(whole)
+        window = scanned.grown(self.radius)
+        inside = window.clipped(whole)
+        block = padded(level.planes[:, *inside.slices()], inside, window, "nan")
+        floor = self.floor(threshold)
+        floors, shares = np.full(scanned.shape, floor, np.float32), None
+        if (hidden := missing(block)) is not None:
+            if hidden.all():
+                return no_poses()
+            block = continued(block, ~hidden, self.radius + 1)
+            shares = count_under(hidden, self.support) * np.float32(1 / self.support.sum())
+            # Made-up pixels stand in for the hidden ones, and can only lower a true object's score.
+            floors -= abs(floors) * _allowance(shares)
+            floors[shares > 0.75] = np.inf
+        peaks = self.score.peaks(block, self.tables, self.neighbours, floors, tolerance)
+        poses = np.ones((len(peaks), 6))
+        poses[:, ROW], poses[:, COL], poses[:, SCORE] = (
+            peaks[:, 0] + scanned.top,
+            peaks[:, 1] + scanned.left,
+            peaks[:, 3],
+        )
+        if shares is not None:
+            poses[:, SCORE] /= 1 - _allowance(shares[peaks[:, 0].astype(int), peaks[:, 1].astype(int)])
+        poses[:, ANGLE] = self._angles_at(peaks[:, 2])
+        poses = distinct(poses, 1.5, 1.5 * self.step, summits=True)
+        return poses[own.holds(poses[:, ROW], poses[:, COL])]
+
+    def _angles_at(self, places: np.ndarray) -> np.ndarray:
+        if self.tables.half:
+            return places * self.step
+        return np.interp(places, np.arange(len(self.angles)), self.angles)
+
+
+def _allowance(hidden_share: np.ndarray) -> np.ndarray:
+    return np.minimum(2.5 * hidden_share, 0.55)

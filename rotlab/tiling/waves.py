@@ -1,0 +1,87 @@
+"""Running a function over windows now, a wave at a time, on whichever Dask scheduler is active."""
+
+from __future__ import annotations
+
+import threading
+import uuid
+from collections import ChainMap
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from typing import Any
+
+import dask
+import dask.threaded
+from dask.base import get_scheduler
+from dask.callbacks import Callback
+from dask.optimization import cull
+from dask.system import CPU_COUNT
+from dask.task_spec import DataNode, Task, TaskRef
+
+from .sources import Array, Graph, follows_chunks, window_tasks
+from .window import Window
+
+Call = tuple[Window, tuple[Any, ...]]
+
+
+class WindowRunner:
+    """Calls `function(shared, pixels, *arguments)` on windows of a (band, y, x) array.
+
+    The scheduler is the one active when the runner is made. `shared` stands once in each graph.
+    """
+
+    def __init__(self, function: Callable[..., Any], shared: Any) -> None:
+        self._function, self._shared = function, shared
+        self._get, self._cancelled = get_scheduler() or dask.threaded.get, threading.Event()
+        client: Any = getattr(self._get, "__self__", None)
+        if hasattr(client, "nthreads"):
+            self.workers = max(sum(client.nthreads().values()), 1)
+        else:
+            self.workers = 1 if self._get is dask.get else dask.config.get("num_workers", None) or CPU_COUNT
+
+    def read_from(self, array: Array) -> None:
+        self._graph, self._pixels = window_tasks(array)
+        self._needs_chunks = follows_chunks(array)
+        if self._needs_chunks:
+            self._graph |= dict(array.__dask_graph__())  # type: ignore[union-attr]
+
+    def cancel(self) -> None:
+        """Skip the windows that have not started. A cluster finishes its wave first."""
+        self._cancelled.set()
+
+    def run(self, calls: Sequence[Call]) -> list[Any]:
+        """The result for each (window inside the array, arguments), or the error that took its place.
+
+        The windows that did succeed are not lost to one that could not be read.
+        """
+        if self._cancelled.is_set():
+            return [CancelledError("The search was cancelled.")]
+        name, is_local = f"search-{uuid.uuid4().hex}", self._get in (dask.threaded.get, dask.get)
+        tasks: Graph = {name: DataNode(name, self._shared)}
+        keys = [(name, index) for index in range(len(calls))]
+        for key, (window, arguments) in zip(keys, calls, strict=True):
+            tasks[key] = Task(key, self._function, TaskRef(name), self._pixels(window), *arguments)
+        graph = cull(ChainMap(tasks, self._graph), keys)[0] if self._needs_chunks else tasks | self._graph
+        finished: dict[Any, Any] = {}
+
+        def check(*_: Any) -> None:
+            if self._cancelled.is_set():
+                raise CancelledError("The search was cancelled.")
+
+        def keep(key: Any, result: Any, *_: Any) -> None:
+            if key in tasks:
+                finished[key] = result
+
+        if not is_local:
+            return list(self._get(graph, keys))
+        get = dask.get if len(calls) == 1 and not self._needs_chunks else self._get
+        try:
+            return list(
+                get(
+                    graph,
+                    keys,
+                    callbacks=[(None, None, check, keep, None), *Callback.active],
+                    num_workers=self.workers,
+                )
+            )
+        except (OSError, CancelledError) as error:
+            return [*(finished[key] for key in keys if key in finished), error]
