@@ -45,7 +45,7 @@ def manifold(manifold: xr.Dataset) -> Figure:
     kernels = manifold.sizes["basis"]
     figure, below = _with_kernels(manifold["kernel"], [str(number + 1) for number in range(kernels)])
     figure.suptitle(
-        f"D = {manifold.attrs['dimension']}, O = {manifold.attrs['order']}: {manifold.attrs['n_terms']} terms, "
+        f"D = {manifold.dimension}, O = {manifold.order}: {manifold.n_terms} terms, "
         f"and {kernels} kernels for {manifold.sizes['member']} filters"
     )
 

@@ -35,12 +35,10 @@ def hits(
 
     A tick points out of each footprint's front, unless its `heading` says that the front is unknown. Each
     template has a colour, and hits whose `status` is "rejected" are left out. The ground is shown square and
-    unmirrored; the axes count pixels of that view. `title` replaces the count, and `ax` is drawn into if given.
+    unmirrored; the axes count pixels of that view. `title` replaces the count. A given `ax` is used.
     """
     if not isinstance(hits, geopandas.GeoDataFrame) or "angle" not in hits:
-        raise TypeError(
-            f"hits must be a GeoDataFrame with an angle column, as from rotlab.find, not this {type(hits).__name__}."
-        )
+        raise TypeError(f"hits must be a GeoDataFrame like rotlab.find's, not this {type(hits).__name__}.")
     image = as_image(image)
     ground = Ground.of(image)
     if "status" in hits:

@@ -1,0 +1,37 @@
+"""Detect the edges in an image, keeping its georeferencing.
+
+example:
+  rotlab edges mosaic.tif -o edges.tif
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+import rotlab
+
+from .options import add_image_arguments, cluster, opened_image
+from .outputs import check_output, output_path
+from .progress import task_bar
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_image_arguments(parser)
+    parser.add_argument(
+        "-o", "--output", type=output_path, required=True, metavar="FILE", help=".tif or .zarr"
+    )
+    parser.add_argument(
+        "--all", action="store_true", help="also write each pixel's strength, angle and offset, as more bands"
+    )
+
+
+def run(options: Namespace) -> None:
+    from ..raster.provenance import inputs_of
+    from ..raster.writing import MAP_FORMATS
+
+    image = opened_image(options)
+    check_output(options.output, MAP_FORMATS, inputs_of(image))
+    with cluster(options.scheduler), task_bar("Detecting edges"):
+        maps = rotlab.detect_edges(image)
+        rotlab.write(maps if options.all else maps["edge"], options.output)
+    print(f"Wrote {options.output}.")

@@ -1,0 +1,148 @@
+"""Find every rotated copy of an object in an image.
+
+examples:
+  rotlab find mosaic.tif --box 410 1220 64 60 35 -o hits.gpkg --overlay hits.png
+  rotlab find "tiles/*.tif" --examples marked.geojson --save-template aircraft.rotlab -o hits.gpkg
+  rotlab find board.png --template screw.png washer.png --angles -30:30 -o parts.csv
+"""
+
+from __future__ import annotations
+
+import time
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import rotlab
+
+from . import templates
+from .options import add_image_arguments, cluster, count, number, opened_image, range_or_list, share
+from .outputs import PICTURE_FORMATS, check_output, output_path, save_picture
+from .progress import finish, status, task_bar
+
+if TYPE_CHECKING:
+    import geopandas
+    import xarray as xr
+
+    from ..matching.search import Search
+
+SEARCH_OPTIONS = ("threshold", "top", "angles", "scales", "area", "max_overlap", "min_visible")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_image_arguments(parser)
+    templates.add_arguments(parser)
+
+    add = parser.add_argument_group("the search").add_argument
+    add(
+        "--threshold",
+        type=number,
+        metavar="SCORE",
+        help="the lowest score kept (default: the template's own)",
+    )
+    add("--top", type=count, metavar="N", help="keep the best N; without --threshold, whatever their score")
+    add(
+        "--angles", type=range_or_list, metavar="LO:HI|A,B,C", help="degrees counter-clockwise (default: all)"
+    )
+    add(
+        "--scales",
+        type=range_or_list,
+        metavar="LO:HI|A,B,C",
+        help="size ratios (default: the template's own)",
+    )
+    add("--area", metavar="FILE", help="search only inside the shapes of this vector file")
+    add(
+        "--max-overlap", type=share, metavar="SHARE", help="the most that two hits may overlap (default: 0.3)"
+    )
+    add("--min-visible", type=share, metavar="SHARE", help="how much of a hit must be on data (default: 0.7)")
+
+    add = parser.add_argument_group("results").add_argument
+    add(
+        "-o",
+        "--output",
+        type=output_path,
+        metavar="FILE",
+        help=".gpkg, .geojson or .csv (default: print them)",
+    )
+    add("--overlay", type=output_path, metavar="FILE", help="a picture of the hits: .png, .jpg, .pdf or .svg")
+    add("--save-template", type=output_path, metavar="FILE", help="keep the template, as a .rotlab file")
+
+
+def run(options: Namespace) -> None:
+    from ..raster.ground import Ground
+    from ..raster.provenance import inputs_of
+
+    templates.check_choice(options)
+    image = opened_image(options)
+    inputs = [*inputs_of(image), *options.template, *filter(None, [options.examples, options.area])]
+    _check_outputs(options, image, inputs)
+    if options.area is not None:
+        Ground.of(image).geometry_to_view(options.area)  # so that a bad area fails before the learning
+    given = {name: value for name in SEARCH_OPTIONS if (value := getattr(options, name)) is not None}
+
+    with cluster(options.scheduler):
+        start = time.perf_counter()
+        chosen = templates.chosen(options, image)
+        if options.save_template:
+            templates.save(chosen, options.save_template)
+        job = rotlab.search(image, chosen, **given)
+        try:
+            hits = finish(job)
+        except OSError as error:
+            raise OSError(f"{error}{_keep_partial_hits(job, options.output, inputs)}") from error
+        seconds = time.perf_counter() - start
+
+        if options.output:
+            with status(f"Writing {options.output}"):
+                rotlab.write(hits, options.output)
+        if options.overlay:
+            with task_bar(f"Drawing {options.overlay}"):
+                save_picture(rotlab.plot.hits(image, hits), options.overlay)
+
+    if not options.output and len(hits):
+        _print_table(hits)
+    written = ", ".join(map(str, filter(None, [options.output, options.overlay, options.save_template])))
+    summary = f"Found {len(hits):,} hit{'s' * (len(hits) != 1)} in {seconds:.1f} s."
+    print(f"{summary} Wrote {written}." if written else summary)
+
+
+def _check_outputs(options: Namespace, image: xr.DataArray, inputs: list[Any]) -> None:
+    import geopandas
+
+    from ..raster import vectors
+    from ..raster.ground import Ground
+    from ..raster.writing import TABLE_FORMATS
+
+    def write_no_hits(temporary: Path) -> None:
+        """Meet a GeoPackage that a GIS has locked, or a CRS that GeoJSON cannot take."""
+        nothing = geopandas.GeoDataFrame(geometry=[], crs=Ground.of(image).crs)
+        if temporary.suffix.lower() == ".gpkg":
+            vectors.write_geopackage(nothing, temporary, options.output, vectors.DEFAULT_LAYER)
+        elif temporary.suffix.lower() in vectors.GEOJSON and nothing.crs is not None:
+            vectors.write_geojson(nothing, temporary, options.output)
+
+    if options.output:
+        check_output(options.output, TABLE_FORMATS, inputs, rehearsal=write_no_hits)
+    if options.overlay:
+        check_output(options.overlay, PICTURE_FORMATS, inputs)
+    if options.save_template:
+        check_output(options.save_template, (templates.SAVED_FORMAT,), inputs)
+
+
+def _keep_partial_hits(job: Search, output: Path | None, inputs: list[Any]) -> str:
+    """Save what a failed search found, apart from the real output, and give a sentence that says so."""
+    if output is None or not len(hits := job.partial_hits):
+        return ""
+    path = output.with_suffix(f".partial{output.suffix}")
+    try:
+        check_output(path, (output.suffix.lower(),), inputs)
+        rotlab.write(hits, path)
+    except (OSError, ValueError) as error:
+        return f" The hits found before that are lost. {error}"
+    return f" The {len(hits):,} found before that are in {path}."
+
+
+def _print_table(hits: geopandas.GeoDataFrame) -> None:
+    decimals = {"row": 2, "col": 2, "angle": 1, "size_ratio": 2, "score": 3, "lon": 6, "lat": 6, "heading": 1}
+    columns = [name for name in (*decimals, "template") if name in hits and hits[name].notna().any()]
+    print(hits[columns].round(decimals).to_string(index=False))

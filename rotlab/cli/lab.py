@@ -1,0 +1,23 @@
+"""Copy the tutorials to a folder, never over your edits, and open JupyterLab there."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "folder",
+        nargs="?",
+        type=Path,
+        default="rotlab-tutorials",
+        metavar="FOLDER",
+        help="default: %(default)s",
+    )
+
+
+def run(options: Namespace) -> None:
+    from ..lab import open_lab
+
+    open_lab(options.folder)

@@ -1,0 +1,51 @@
+"""Checking outputs before any long work, and saving pictures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PICTURE_FORMATS = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
+PICTURE_DOTS_PER_INCH = 200
+
+
+class _Abandoned(Exception):
+    pass
+
+
+def check_output(
+    path: Path,
+    formats: tuple[str, ...],
+    inputs: Iterable[str | Path],
+    *,
+    rehearsal: Callable[[Path], None] | None = None,
+) -> None:
+    """Raise now what writing `path` would raise later. A `rehearsal` writes to a path that is thrown away."""
+    from ..raster.atomic import atomic_path
+    from ..raster.provenance import refuse_to_overwrite
+
+    refuse_to_overwrite(path, inputs)
+    if path.suffix.lower() not in formats:
+        raise ValueError(f"Cannot write {path}: the name must end in {', '.join(formats)}.")
+    if path.is_dir() and path.suffix.lower() != ".zarr":
+        raise IsADirectoryError(f"Cannot write {path}: it is a folder. Choose another name.")
+    with suppress(_Abandoned), atomic_path(path) as temporary:
+        if rehearsal is not None:
+            rehearsal(temporary)
+        raise _Abandoned
+
+
+def output_path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def save_picture(figure: Figure, path: Path) -> None:
+    from ..raster.atomic import atomic_path
+
+    with atomic_path(path) as temporary:
+        figure.savefig(temporary, dpi=PICTURE_DOTS_PER_INCH)

@@ -1,0 +1,112 @@
+"""What `rotlab find` looks for: templates from files, or made from examples marked in the image."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import rotlab
+
+from .options import add_region_arguments, marked_regions
+from .progress import status
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    Templates = rotlab.Template | dict[str, rotlab.Template]
+
+SAVED_FORMAT = ".rotlab"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "what to find", "Mark one or more examples in the image, or give templates."
+    )
+    add_region_arguments(group)
+    group.add_argument("--examples", metavar="FILE", help="a vector file with a shape round each example")
+    group.add_argument(
+        "--exact", action="store_true", help="find copies of the examples, instead of learning their kind"
+    )
+    group.add_argument(
+        "--template",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="FILE",
+        help=f"pictures of the objects, transparent where they do not count, or saved {SAVED_FORMAT} files",
+    )
+
+
+def check_choice(options: Namespace) -> None:
+    has_examples = bool(options.circle or options.box or options.examples)
+    if not has_examples and not options.template:
+        raise ValueError("Say what to find, with --circle, --box, --examples or --template.")
+    if has_examples and options.template:
+        raise ValueError("Give either --template or examples (--circle, --box, --examples), not both.")
+
+
+def chosen(options: Namespace, image: xr.DataArray) -> Templates:
+    if options.template:
+        return _from_files(options)
+    examples, negatives = marked_regions(options), []
+    if options.examples:
+        drawn, negatives = _drawn_regions(options.examples, image)
+        examples += drawn
+    if not examples:
+        raise ValueError(f"{options.examples} holds no examples. Draw a shape round at least one object.")
+    if not options.exact:
+        with status("Learning from the examples"):
+            return rotlab.learn(image, examples, negatives=negatives)
+    cuts = [rotlab.Template.cut(image, region) for region in examples]
+    return cuts[0] if len(cuts) == 1 else {f"example {place}": cut for place, cut in enumerate(cuts, 1)}
+
+
+def save(templates: Templates, path: Path) -> None:
+    every = list(templates.values()) if isinstance(templates, dict) else [templates]
+    if len(every) > 1:
+        raise ValueError(f"--save-template keeps one template, but this search has {len(every)}. Give one.")
+    every[0].save(path)
+
+
+def _from_files(options: Namespace) -> dict[str, rotlab.Template]:
+    """Each is named after its file, or by its whole path where two files share a name."""
+    paths = list(dict.fromkeys(options.template))
+    stems = [Path(path).stem for path in paths]
+    return {
+        stem if stems.count(stem) == 1 else path: _from_file(path, options)
+        for stem, path in zip(stems, paths, strict=True)
+    }
+
+
+def _from_file(path: str, options: Namespace) -> rotlab.Template:
+    from ..raster.opening import open_bands
+
+    if Path(path).suffix.lower() == SAVED_FORMAT:
+        return rotlab.Template.load(path)
+    picture = open_bands(path)
+    # A picture cut from the image has all of its bands, and must lose the same ones.
+    if options.bands and len(picture) > 1 and len(picture) == len(open_bands(options.image)):
+        picture = open_bands(path, bands=options.bands)
+    try:
+        return rotlab.Template(picture)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def _drawn_regions(path: str, image: xr.DataArray) -> tuple[list[rotlab.Region], list[rotlab.Region]]:
+    """A vector file's examples, and its negatives: the shapes whose `status` is "rejected"."""
+    from ..raster.ground import Ground
+    from ..raster.vectors import read_vectors
+
+    shapes = read_vectors(path, expects_crs=Ground.of(image).crs is not None).explode(ignore_index=True)
+    shapes = shapes[~shapes.geometry.is_empty & ~shapes.geometry.isna()]
+    examples: list[rotlab.Region] = []
+    negatives: list[rotlab.Region] = []
+    for place in range(len(shapes)):
+        try:
+            region = rotlab.Region.from_geometry(shapes.iloc[[place]], image)
+        except ValueError as error:
+            raise ValueError(f"Shape {place + 1} of {path}: {error}") from error
+        (negatives if shapes.iloc[place].get("status") == "rejected" else examples).append(region)
+    return examples, negatives
