@@ -94,7 +94,8 @@ def write_geotiff(maps: xr.Dataset, temporary: Path, target: Path) -> None:
         data = _staged(data, temporary.with_name("staged.zarr"))
     try:
         with _created(maps, temporary, names, np.result_type(*(array.dtype for array in data))) as dataset:
-            lock, first, targets = threading.Lock(), 1, []
+            lock, first = threading.Lock(), 1
+            targets: list[Any] = []
             for array in data:
                 count = int(np.prod(array.shape[:-2]))
                 targets.append(
@@ -128,7 +129,7 @@ class _Bands:
 @contextmanager
 def _created(maps: xr.Dataset, path: Path, names: list[str], dtype: np.dtype) -> Iterator[Any]:
     bound_block_cache()
-    dtype = {"bool": np.dtype("uint8"), "float16": np.dtype("float32")}.get(dtype.name, dtype)
+    dtype = np.dtype({"bool": "uint8", "float16": "float32"}.get(dtype.name, dtype.name))
     profile: dict[str, Any] = {}
     if georeference := georeference_of(maps):
         profile["crs"] = georeference.crs_text
@@ -209,14 +210,14 @@ def _staged(arrays: list[da.Array], folder: Path) -> list[da.Array]:
     import zarr
 
     _check_workers_reach(folder.parent)
-    arrays = [array.rechunk(array.chunksize) for array in map(_on_tiles, arrays)]
-    stores = [
+    regular: list[Any] = [array.rechunk(array.chunksize) for array in map(_on_tiles, arrays)]
+    stores: list[Any] = [
         zarr.create_array(
             str(folder / str(number)), shape=array.shape, chunks=array.chunksize, dtype=array.dtype
         )
-        for number, array in enumerate(arrays)
+        for number, array in enumerate(regular)
     ]
-    da.store(arrays, stores, lock=False)  # type: ignore[arg-type]
+    da.store(regular, stores, lock=False)
     return [da.from_array(store, store.chunks, name=False) for store in stores]
 
 

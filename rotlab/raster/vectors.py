@@ -130,6 +130,8 @@ def read_hits(
                 hits[name] = hits[name].astype(float)
             except ValueError as error:
                 raise ValueError(f"Column {name} of {path} must hold plain numbers: {error}.") from None
+    if blank := [name for name in NUMBER_COLUMNS if not np.isfinite(hits[name]).all()]:
+        raise ValueError(f"Some hits in {path} have no {', '.join(blank)}. Fill in or delete those rows.")
     hits["template"] = hits["template"].fillna("").astype("str")
     if ground.is_georeferenced and len(hits):
         # The hits may come from a crop of this image, or from another image of the place.
@@ -151,7 +153,8 @@ def _read_csv(path: Path) -> geopandas.GeoDataFrame:
         text = text[(text != "").any(axis=1)].reset_index(drop=True)
         footprints = shapely.from_wkt(text.pop("geometry").to_numpy(object))
     except (ValueError, shapely.errors.GEOSException) as error:
-        raise ValueError(f"{path} is not a table of hits: {error}.") from None
+        cause = str(error).strip().rstrip(".")
+        raise ValueError(f"{path} is not a comma-separated UTF-8 table of hits: {cause}.") from None
     for name in text.columns:
         values = text[name].map(_unescaped)
         if name in (*NUMBER_COLUMNS, *MAP_COLUMNS):

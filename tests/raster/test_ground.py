@@ -141,7 +141,7 @@ def test_hits_are_measured_on_the_ground(tmp_path, grid):
         [hits.x, hits.y], GRIDS[grid]["transform"] @ (hits.col.values + 0.5, hits.row.values + 0.5)
     )
     north, _, _ = EARTH.inv(*lonlat(ground, 10.25, 12), *lonlat(ground, 5, 12))
-    assert (hits.heading[:2] - north + 180) % 360 - 180 == pytest.approx([0, -30], abs=0.1)
+    assert (hits.heading.values[:2] - north + 180) % 360 - 180 == pytest.approx([0, -30], abs=0.1)
     assert np.isnan(hits.heading[2])
     np.testing.assert_allclose(hits.length_m, np.array([12, 10, 8]) * ground.resolution, rtol=0.01)
     np.testing.assert_allclose(hits.width_m, np.array([4, 6, 5]) * ground.resolution, rtol=0.01)

@@ -89,6 +89,20 @@ def test_hits_come_back_as_written(tmp_path, suffix, place, count):
     np.testing.assert_allclose(view_boxes(back, ground), view_boxes(hits, ground), atol=1e-3)
 
 
+def test_a_spoiled_table_is_refused(tmp_path, image):
+    ground = Ground.of(image)
+    hits = hits_on(ground)
+    for table, message in (
+        (hits.assign(angle=np.nan), "no angle"),
+        (hits.drop(columns="row"), "no column row"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            read_hits(write(table, tmp_path / "a.csv"), ground)
+    hits.to_csv(tmp_path / "a.csv", sep=";")
+    with pytest.raises(ValueError, match="comma-separated"):
+        read_hits(tmp_path / "a.csv", ground)
+
+
 def test_hits_from_a_crop_land_on_the_whole_image(tmp_path, image):
     hits = hits_on(Ground.of(image[100:, 50:]))
     back = read_hits(write(hits, tmp_path / "hits.gpkg"), Ground.of(image))
