@@ -1,0 +1,3 @@
+from .basis_explorer import BasisExplorer
+from .manifold_explorer import ManifoldExplorer
+from .viewer import MosaicViewer
