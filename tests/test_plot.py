@@ -57,6 +57,7 @@ def test_unknown_fronts_have_no_tick_and_rejected_hits_no_footprint(airfield):
     figure = rotlab.plot.hits(image, hits)
     assert len(drawn(figure, PolyCollection)[0].get_paths()) == len(truth) - 1
     assert len(drawn(figure, LineCollection)[0].get_segments()) == len(truth) - 2
+    assert not drawn(rotlab.plot.hits(image, truth, ticks=False), LineCollection)[0].get_segments()
 
 
 def test_footprints_too_small_to_see_become_dots(airfield):

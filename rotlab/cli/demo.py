@@ -5,20 +5,17 @@ from __future__ import annotations
 import shlex
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import rotlab
 
 from .options import count
 from .outputs import output_path, save_picture
-from .progress import finish, task_bar
+from .progress import compilation, finish, task_bar
 
 if TYPE_CHECKING:
     import geopandas
-    from numba.core.event import TimingListener
 
 say = partial(print, flush=True)
 
@@ -46,7 +43,7 @@ def run(options: Namespace) -> None:
     if truth.empty:
         raise ValueError(f"No aircraft fits in --size {options.size}. Give 512 or more.")
     options.folder.mkdir(parents=True, exist_ok=True)
-    with _compilation(), task_bar("Painting"):
+    with compilation(_aside), task_bar("Painting"):
         rotlab.write(generated, mosaic)
     image = rotlab.open_image(mosaic)
 
@@ -54,7 +51,7 @@ def run(options: Namespace) -> None:
         round(truth[name].iloc[0]) for name in ("row", "col", "height", "width", "angle")
     )
     say(f"2. Learning from one aircraft, at row {row} and column {col}")
-    with _compilation() as compiling:
+    with compilation(_aside) as compiling:
         start = time.perf_counter()
         template = rotlab.learn(image, [rotlab.Region(row, col, height, width, angle=angle)])
         say("3. Searching at every angle")
@@ -82,19 +79,5 @@ def _true_hits(hits: geopandas.GeoDataFrame, truth: geopandas.GeoDataFrame) -> i
     return int((distances < truth["height"] / 4).sum())
 
 
-@contextmanager
-def _compilation() -> Iterator[TimingListener]:
-    """Explain the wait when Numba starts compiling, and time it."""
-    from numba.core import event
-
-    class Announcer(event.TimingListener):
-        has_spoken = False
-
-        def on_start(self, started: Any) -> None:
-            if not self.has_spoken:
-                self.has_spoken = True
-                say("   Compiling for this processor. It is done once, and later runs skip it.")
-            super().on_start(started)
-
-    with event.install_listener("numba:compile", Announcer()) as listener:
-        yield listener
+def _aside(text: str) -> None:
+    say(f"   {text}")

@@ -12,7 +12,7 @@ import rotlab
 
 from .options import add_image_arguments, cluster, opened_image
 from .outputs import check_output, output_path
-from .progress import task_bar
+from .progress import compilation, task_bar
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def run(options: Namespace) -> None:
 
     image = opened_image(options)
     check_output(options.output, MAP_FORMATS, inputs_of(image))
-    with cluster(options.scheduler), task_bar("Detecting edges"):
+    with cluster(options.scheduler), compilation(), task_bar("Detecting edges"):
         maps = rotlab.detect_edges(image)
         rotlab.write(maps if options.all else maps["edge"], options.output)
     print(f"Wrote {options.output}.")

@@ -18,7 +18,7 @@ import rotlab
 from . import templates
 from .options import add_image_arguments, cluster, count, number, opened_image, range_or_list, share
 from .outputs import PICTURE_FORMATS, check_output, output_path, save_picture
-from .progress import finish, status, task_bar
+from .progress import compilation, finish, status, task_bar
 
 if TYPE_CHECKING:
     import geopandas
@@ -80,7 +80,7 @@ def run(options: Namespace) -> None:
         Ground.of(image).geometry_to_view(options.area)  # so that a bad area fails before the learning
     given = {name: value for name in SEARCH_OPTIONS if (value := getattr(options, name)) is not None}
 
-    with cluster(options.scheduler):
+    with cluster(options.scheduler), compilation():
         start = time.perf_counter()
         chosen = templates.chosen(options, image)
         if options.save_template:
@@ -96,8 +96,9 @@ def run(options: Namespace) -> None:
             with status(f"Writing {options.output}"):
                 rotlab.write(hits, options.output)
         if options.overlay:
+            has_front = any(template.has_front for template in templates.each(chosen))
             with task_bar(f"Drawing {options.overlay}"):
-                save_picture(rotlab.plot.hits(image, hits), options.overlay)
+                save_picture(rotlab.plot.hits(image, hits, ticks=has_front), options.overlay)
 
     if not options.output and len(hits):
         _print_table(hits)

@@ -1,13 +1,15 @@
-"""Showing that work goes on. All of it is drawn on standard error, and only if that is a terminal."""
+"""Showing that work goes on: on standard error, and only if that is a terminal."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import geopandas
+    from numba.core.event import TimingListener
 
     from ..matching.search import Search
 
@@ -31,6 +33,33 @@ def task_bar(text: str) -> Iterator[None]:
 
     with TqdmCallback(desc=text, bar_format=BAR, leave=False, disable=None):
         yield
+
+
+def note(text: str) -> None:
+    """A line that stays above the bars."""
+    from tqdm import tqdm
+
+    if sys.stderr.isatty():
+        tqdm.write(text, file=sys.stderr)
+
+
+@contextmanager
+def compilation(announce: Callable[[str], None] = note) -> Iterator[TimingListener]:
+    """Explain the wait if Numba starts compiling, and time it."""
+    from numba.core import event
+
+    class Announcer(event.TimingListener):
+        has_spoken = False
+
+        def on_start(self, started: Any) -> None:
+            if not self.has_spoken:
+                self.has_spoken = True
+                announce("Compiling for this processor. It is done once, and later runs skip it.")
+            super().on_start(started)
+
+    listener = Announcer()
+    with event.install_listener("numba:compile", listener):
+        yield listener
 
 
 def finish(job: Search) -> geopandas.GeoDataFrame:

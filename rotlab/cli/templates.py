@@ -49,7 +49,8 @@ def check_choice(options: Namespace) -> None:
 def chosen(options: Namespace, image: xr.DataArray) -> Templates:
     if options.template:
         return _from_files(options)
-    examples, negatives = marked_regions(options), []
+    examples = marked_regions(options)
+    negatives: list[rotlab.Region] = []
     if options.examples:
         drawn, negatives = _drawn_regions(options.examples, image)
         examples += drawn
@@ -62,8 +63,12 @@ def chosen(options: Namespace, image: xr.DataArray) -> Templates:
     return cuts[0] if len(cuts) == 1 else {f"example {place}": cut for place, cut in enumerate(cuts, 1)}
 
 
+def each(templates: Templates) -> list[rotlab.Template]:
+    return list(templates.values()) if isinstance(templates, dict) else [templates]
+
+
 def save(templates: Templates, path: Path) -> None:
-    every = list(templates.values()) if isinstance(templates, dict) else [templates]
+    every = each(templates)
     if len(every) > 1:
         raise ValueError(f"--save-template keeps one template, but this search has {len(every)}. Give one.")
     every[0].save(path)

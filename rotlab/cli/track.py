@@ -13,7 +13,7 @@ import rotlab
 
 from .options import add_region_arguments, marked_regions
 from .outputs import check_output, output_path
-from .progress import status
+from .progress import compilation, status
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def run(options: Namespace) -> None:
         raise ValueError(f"rotlab track follows one object, but {len(regions)} are marked. Mark one.")
     # The table may go into the folder of frames, since no frame is a CSV file.
     check_output(options.output, (".csv",), [] if options.frames.is_dir() else [options.frames])
-    with status("Tracking"):
+    with compilation(), status("Tracking"):
         path = rotlab.track(options.frames, regions[0])
     rotlab.write(path.to_dataframe().reset_index(), options.output)
     found, frames = int(path["found"].sum()), path.sizes["frame"]

@@ -92,7 +92,8 @@ def _with_kernels(kernels: xr.DataArray, labels: list[str]) -> tuple[Figure, Sub
     rows = -(-len(shown) // KERNELS_A_ROW)
     heights = [1.2 * rows + 0.35, 3.2]
     figure = ReportFigure(figsize=(10, sum(heights) + 0.4), layout="constrained")
-    above, below = figure.subfigures(2, 1, height_ratios=heights)
+    layout = figure.add_gridspec(2, height_ratios=heights)
+    above, below = figure.add_subfigure(layout[0]), figure.add_subfigure(layout[1])
     if len(shown) < len(labels):
         above.supxlabel(f"The first {len(shown)} of {len(labels)} kernels", fontsize="small")
     cells = above.subplots(rows, KERNELS_A_ROW).ravel()

@@ -29,13 +29,19 @@ SMALLEST_FOOTPRINT = 1 / 200
 
 
 def hits(
-    image: Any, hits: geopandas.GeoDataFrame, *, title: str | None = None, ax: Axes | None = None
+    image: Any,
+    hits: geopandas.GeoDataFrame,
+    *,
+    ticks: bool = True,
+    title: str | None = None,
+    ax: Axes | None = None,
 ) -> Figure:
     """Draw the footprints of `hits` over a contrast-stretched preview of `image`, of any size.
 
-    A tick points out of each footprint's front, unless its `heading` says that the front is unknown. Each
-    template has a colour, and hits whose `status` is "rejected" are left out. The ground is shown square and
-    unmirrored; the axes count pixels of that view. `title` replaces the count. A given `ax` is used.
+    With `ticks`, a tick points out of each footprint's front, unless a `heading` of NaN says that the front
+    is unknown. Each template has a colour, and hits whose `status` is "rejected" are left out. The ground is
+    shown square and unmirrored, and the axes count pixels of that view. `title` replaces the count of hits.
+    Give `ax` to draw into a figure of your own.
     """
     if not isinstance(hits, geopandas.GeoDataFrame) or "angle" not in hits:
         raise TypeError(f"hits must be a GeoDataFrame like rotlab.find's, not this {type(hits).__name__}.")
@@ -53,7 +59,7 @@ def hits(
     groups = list(hits.groupby("template", dropna=False)) if "template" in hits else [("", hits)]
     colours = [COLOURS[number % len(COLOURS)] for number in range(len(groups))]
     for (_, group), colour in zip(groups, colours, strict=True):
-        _draw_footprints(ax, group, ground, colour)
+        _draw_footprints(ax, group, ground, colour, ticks)
     if 1 < len(groups) <= len(COLOURS):
         legend = ax.legend(
             [Line2D([], [], color=colour, linewidth=2) for colour in colours],
@@ -85,7 +91,9 @@ def _draw_image(ax: Axes, image: Any, ground: Ground) -> None:
     ax.set_axis_off()
 
 
-def _draw_footprints(ax: Axes, hits: geopandas.GeoDataFrame, ground: Ground, colour: str) -> None:
+def _draw_footprints(
+    ax: Axes, hits: geopandas.GeoDataFrame, ground: Ground, colour: str, ticks: bool
+) -> None:
     boxes = view_boxes(hits, ground)
     is_large = np.maximum(boxes.height, boxes.width) >= SMALLEST_FOOTPRINT * max(ground.shape)
     if not is_large.all():
@@ -101,11 +109,11 @@ def _draw_footprints(ax: Axes, hits: geopandas.GeoDataFrame, ground: Ground, col
     }
     ax.add_collection(PolyCollection(outlines, facecolors="none", edgecolors=colour, **style), autolim=False)
 
-    has_tick = is_large & (hits["heading"].notna().to_numpy() if "heading" in hits else True)
+    has_tick = ticks & is_large & (hits["heading"].notna().to_numpy() if "heading" in hits else True)
     forward = -1j * np.exp(-1j * np.radians(boxes.angle))
     ends = (boxes.col + 1j * boxes.row + forward * boxes.height * np.array([[0.5], [0.72]])).T[has_tick]
-    ticks = list(np.stack([ends.real, ends.imag], axis=-1))
-    ax.add_collection(LineCollection(ticks, colors=colour, **style), autolim=False)
+    segments = list(np.stack([ends.real, ends.imag], axis=-1))
+    ax.add_collection(LineCollection(segments, colors=colour, **style), autolim=False)
 
 
 def _draw_names(ax: Axes, hits: geopandas.GeoDataFrame, ground: Ground) -> None:

@@ -6,6 +6,7 @@ Points and directions are complex numbers, `col + 1j * row`, so that turning is 
 from __future__ import annotations
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -71,16 +72,16 @@ class Drawing:
         table[HALF_LENGTH : HALF_WIDTH + 1] /= 2
         self._tables.append(table.reshape(BLUE + 1, -1))
 
-    def disc(self, centre: ArrayLike, radius: ArrayLike, colour: ArrayLike, **style: ArrayLike) -> None:
+    def disc(self, centre: ArrayLike, radius: ArrayLike, colour: ArrayLike, **style: Any) -> None:
         diameter = np.multiply(radius, 2)
-        self.box(centre, diameter, diameter, colour, radius=radius, **style)  # type: ignore[arg-type]
+        self.box(centre, diameter, diameter, colour, radius=radius, **style)
 
     def line(
-        self, start: ArrayLike, end: ArrayLike, width: ArrayLike, colour: ArrayLike, **style: ArrayLike
+        self, start: ArrayLike, end: ArrayLike, width: ArrayLike, colour: ArrayLike, **style: Any
     ) -> None:
         step = np.subtract(end, start)
         length = np.abs(step)
-        self.box(start + step / 2, length, width, colour, along=step / length, **style)  # type: ignore[arg-type]
+        self.box(np.add(start, step / 2), length, width, colour, along=step / length, **style)
 
     def table(self, turn: complex = 1) -> np.ndarray:
         """The shapes as (shape, column), with the whole drawing multiplied by the unit number `turn`."""

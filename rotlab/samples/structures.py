@@ -35,9 +35,9 @@ def draw_roof_plant(
     places = (
         centre + random.uniform(-0.44, 0.44, count) * length + 1j * random.uniform(-0.36, 0.36, count) * width
     )
-    sizes = random.uniform(3, 9, (2, count))
-    drawing.box(places + 2.2 * SUN, *sizes, BLACK, shadow=0.9)
-    drawing.box(places, *sizes, random.uniform(130, 230, (count, 1)) * np.ones(3))
+    lengths, widths = random.uniform(3, 9, (2, count))
+    drawing.box(places + 2.2 * SUN, lengths, widths, BLACK, shadow=0.9)
+    drawing.box(places, lengths, widths, random.uniform(130, 230, (count, 1)) * np.ones(3))
 
 
 def draw_hangar(drawing: Drawing, centre: complex, length: float, width: float, colour: ArrayLike) -> None:

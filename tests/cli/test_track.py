@@ -21,7 +21,7 @@ def test_the_path_of_a_moving_chip_is_written(command, frames, mark):
     ]
     Path("frames").mkdir()
     for step, page in enumerate(pages):
-        page.save(f"frames/{step}.png")
+        page.copy().save(f"frames/{step}.png")  # Pillow would keep the PNG settings for the TIFF
     pages[0].save("frames.tif", save_all=True, append_images=pages[1:])
 
     assert "5 of 5 frames" in command.succeeds(f"track {frames} {mark} -o path.csv")
