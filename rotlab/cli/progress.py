@@ -66,8 +66,10 @@ def finish(job: Search) -> geopandas.GeoDataFrame:
     """Wait for a search under a progress bar. Ctrl-C cancels it."""
     from tqdm import tqdm
 
+    # Progress comes in jumps, so the clock ticks between them and the estimate uses the mean rate.
+    pace: dict[str, Any] = {"miniters": 0, "smoothing": 0}
     try:
-        with tqdm(desc="Searching", total=1, bar_format=BAR, leave=False, disable=None, miniters=0) as bar:
+        with tqdm(desc="Searching", total=1, bar_format=BAR, leave=False, disable=None, **pace) as bar:
             while not job.wait(REFRESH_SECONDS):
                 bar.update(job.progress - bar.n)
     except BaseException:
