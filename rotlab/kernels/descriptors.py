@@ -1,0 +1,191 @@
+"""Feature cells read at a pose: as an upright descriptor, as a linear score, and climbed to the best pose.
+
+A pose is (row, col, angle, scale) in cells and radians. `points` are float32 (down, right, taper) rows in the
+template's frame. A descriptor is the tapered, steered features at the points, scaled to nearly unit length:
+`slack` is added to its squared length first, so that a nearly blank one stays short.
+"""
+
+import math
+
+import numpy as np
+
+from .compiling import compiled, inlined
+from .features import CHANNELS, ORDERS, VALID
+from .simd import LANES, Vector, lane, lane_numbers, load, load_one, splat, store, total, where_greater
+
+# The first step of a climb moves the template's rim by about this many cells.
+_FIRST_STEP, _SHRINKING, _LONGEST_MOVE = 0.6, 0.65, 1.5
+# No climb of up to three rounds carries a pose further than this, in cells.
+DRIFT = 3
+
+
+@inlined
+def _sample(cells: np.ndarray, row: float, col: float) -> Vector:
+    """Both halves of the bilinear features at a point, which are zero off the cells."""
+    height, width, _ = cells.shape
+    if not (0 <= row < height - 1 and 0 <= col < width - 1):
+        return splat(0), splat(0)
+    top, left = np.int32(row), np.int32(col)
+    down, right = splat(row - top), splat(col - left)
+    at, below = (top * width + left) * CHANNELS, ((top + 1) * width + left) * CHANNELS
+    d = down * right
+    b, c = right - d, down - d
+    a = 1 - right - c
+    return (
+        a * load(cells, at) + b * load(cells, at + CHANNELS) + c * load(cells, below)
+        + d * load(cells, below + CHANNELS),
+        a * load(cells, at + LANES) + b * load(cells, at + CHANNELS + LANES) + c * load(cells, below + LANES)
+        + d * load(cells, below + CHANNELS + LANES),
+    )  # fmt: skip
+
+
+@inlined
+def _length(low: Vector, high: Vector, slack: float) -> float:
+    return math.sqrt(total(low + where_greater(VALID - LANES, lane_numbers(), high, 0)) + slack)
+
+
+@compiled
+def describe(
+    cells: np.ndarray,
+    poses: np.ndarray,
+    points: np.ndarray,
+    slack: float,
+    places: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Write (point, channel) descriptors to `out[places]`, not yet steered: `steer` does that."""
+    for index in range(len(poses)):
+        row, col, angle, scale = poses[index, 0], poses[index, 1], poses[index, 2], poses[index, 3]
+        cos, sin = math.cos(angle) * scale, math.sin(angle) * scale
+        low_squares = high_squares = splat(0)
+        start = places[index] * len(points) * CHANNELS
+        for point in range(len(points)):
+            down, right, taper = points[point, 0], points[point, 1], points[point, 2]
+            low, high = _sample(cells, row + down * cos - right * sin, col + down * sin + right * cos)
+            low, high = low * taper, high * taper
+            low_squares, high_squares = low_squares + low * low, high_squares + high * high
+            store(out, start + point * CHANNELS, low)
+            store(out, start + point * CHANNELS + LANES, high)
+        factor = splat(1 / _length(low_squares, high_squares, slack))
+        for at in range(start, start + len(points) * CHANNELS, LANES):
+            store(out, at, load(out, at) * factor)
+
+
+def steer(features: np.ndarray, angles: np.typing.ArrayLike) -> np.ndarray:
+    """Turn the orientations in (..., point, channel) features by one angle for each of (...), in place."""
+    phases = np.exp(1j * np.multiply.outer(angles, ORDERS)).astype(np.complex64)
+    features.view(np.complex64)[...] *= phases[..., None, :]
+    return features
+
+
+def scoring_table(weights: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(point, channel) weights as `climb` needs them: tapered, beside a copy with each pair swapped."""
+    tapered = weights * points[:, 2:]
+    swapped = tapered.reshape(len(points), -1, 2)[..., ::-1].reshape(tapered.shape)
+    return np.concatenate([tapered, swapped], axis=1, dtype=np.float32)
+
+
+@compiled
+def _score(cells: np.ndarray, pose: np.ndarray, points: np.ndarray, table: np.ndarray, slack: float) -> float:
+    """The weights times the descriptor. All points share a phase, so the sums are steered, not the points."""
+    row, col, turn = pose[0], pose[1], complex(math.cos(pose[2]), math.sin(pose[2]))
+    cos, sin = turn.real * pose[3], turn.imag * pose[3]
+    low_dot = high_dot = low_cross = high_cross = low_squares = high_squares = splat(0)
+    for point in range(len(points)):
+        down, right, at = points[point, 0], points[point, 1], 2 * CHANNELS * point
+        low, high = _sample(cells, row + down * cos - right * sin, col + down * sin + right * cos)
+        low_dot += low * load(table, at)
+        high_dot += high * load(table, at + LANES)
+        low_cross += low * load(table, at + 2 * LANES)
+        high_cross += high * load(table, at + 3 * LANES)
+        taper = load_one(points, 3 * point + 2)
+        low, high = low * taper, high * taper
+        low_squares, high_squares = low_squares + low * low, high_squares + high * high
+    score = 0.0
+    for pair in range(len(ORDERS)):
+        dot, cross = (low_dot, low_cross) if 2 * pair < LANES else (high_dot, high_cross)
+        first, phase = 2 * pair % LANES, complex(1)
+        for _ in range(ORDERS[pair]):
+            phase *= turn
+        score += (lane(dot, first) + lane(dot, first + 1)) * phase.real
+        score += (lane(cross, first + 1) - lane(cross, first)) * phase.imag
+    return score / _length(low_squares, high_squares, slack)
+
+
+@compiled
+def climb(
+    cells: np.ndarray,
+    poses: np.ndarray,
+    limits: np.ndarray,
+    points: np.ndarray,
+    table: np.ndarray,
+    slack: float,
+    radius: float,
+    first_round: int,
+    last_round: int,
+    scores: np.ndarray,
+) -> None:
+    """Move each pose uphill in place, by a parabola along each parameter in turn, and write its score.
+
+    `limits` is (pose, parameter, 2). Steps shrink from round to round, and no rounds at all only scores.
+    """
+    for index in range(len(poses)):
+        pose = poses[index]
+        best = _score(cells, pose, points, table, slack)
+        for round_number in range(first_round, last_round):
+            for axis in range(4):
+                least, greatest, start = limits[index, axis, 0], limits[index, axis, 1], pose[axis]
+                if least >= greatest:
+                    continue
+                step = _FIRST_STEP * _SHRINKING**round_number
+                step *= 1.0 if axis < 2 else 1 / radius if axis == 2 else start / radius
+                pose[axis] = start + step
+                ahead = _score(cells, pose, points, table, slack)
+                pose[axis] = start - step
+                behind = _score(cells, pose, points, table, slack)
+                slope, bend = (ahead - behind) / 2, max(2 * best - ahead - behind, 1e-9)
+                move = min(max(slope / bend, -_LONGEST_MOVE), _LONGEST_MOVE)
+                pose[axis] = min(max(start + move * step, least), greatest)
+                move = (pose[axis] - start) / step
+                if abs(move) < 1 and bend > 1e-9:
+                    best += move * (slope - move * bend / 2)
+                else:
+                    best = _score(cells, pose, points, table, slack)
+        scores[index] = _score(cells, pose, points, table, slack) if last_round > first_round else best
+
+
+@compiled
+def spread(
+    weights: np.ndarray, points: np.ndarray, angles: np.ndarray, scale: float, out: np.ndarray
+) -> None:
+    """Add (angle, point, channel) weights to the (angle, channel, y, x) kernels that read the same points.
+
+    This is the adjoint of bilinear sampling. The kernels' centre is `(side - 2) / 2`.
+    """
+    centre = (out.shape[2] - 2) / 2
+    for index in range(len(angles)):
+        cos, sin = math.cos(angles[index]) * scale, math.sin(angles[index]) * scale
+        for point in range(len(points)):
+            row = centre + points[point, 0] * cos - points[point, 1] * sin
+            col = centre + points[point, 0] * sin + points[point, 1] * cos
+            for y in range(int(row), int(row) + 2):
+                for x in range(int(col), int(col) + 2):
+                    share = (1 - abs(row - y)) * (1 - abs(col - x))
+                    for channel in range(weights.shape[2]):
+                        out[index, channel, y, x] += share * weights[index, point, channel]
+
+
+@compiled
+def local_peaks(values: np.ndarray, floor: float) -> np.ndarray:
+    """Flat indices of the values above `floor` that none of their eight neighbours exceeds."""
+    height, width = values.shape
+    found, count = np.empty(height * width, np.int64), 0
+    for row in range(1, height - 1):
+        for col in range(1, width - 1):
+            if values[row, col] > floor:
+                highest = values[row, col]
+                for y in range(row - 1, row + 2):
+                    highest = max(highest, values[y, col - 1], values[y, col], values[y, col + 1])
+                found[count] = row * width + col
+                count += highest == values[row, col]
+    return found[:count]

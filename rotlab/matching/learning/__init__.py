@@ -1,0 +1,5 @@
+"""Learning a whole class of object from a few marked examples."""
+
+from .teaching import learn
+
+__all__ = ["learn"]

@@ -1,0 +1,114 @@
+"""The bounded sample of an image that `learn` looks at: first round the marks, then across the rest."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...kernels.features import CHANNELS
+from ...kernels.poses import ANGLE, COL, ROW, SCORE
+from ...raster.ground import Ground
+from ...tiling.sources import Array
+from ...tiling.window import Window
+from ..pyramid import Pyramid
+from ..query import Angles, Query
+from ..view import read_view
+from .field import Field, Filter, Optics
+from .knobs import K
+from .model import held, size_penalty
+from .screening import FeatureScreen
+
+# An image of more cells than this is sampled by tiles.
+_WHOLE_CELLS = 500_000
+_TILE_CELLS, _NEAR_TILES, _FAR_TILES = 176, 9, 6
+_SCREENED_SCALES = (0.8, 1.0, 1.25)
+
+
+def sample_windows(shape: tuple[int, int], cell: float, centres: np.ndarray) -> list[Window]:
+    """The whole view if it is small; else the tiles nearest the (row, col) centres, and some far apart."""
+    whole = Window.whole(shape)
+    if math.prod(shape) <= _WHOLE_CELLS * cell**2:
+        return [whole]
+    side = math.ceil(_TILE_CELLS * cell)
+    counts = -(-np.array(shape) // side)
+    around = (centres // side)[:, None] + np.mgrid[-4:5, -4:5].reshape(2, -1).T
+    near = np.unique(np.clip(around.reshape(-1, 2), 0, counts - 1), axis=0)
+    distances = np.linalg.norm((near[:, None] + 0.5) * side - centres, axis=2).min(axis=1)
+    near = near[np.argsort(distances, kind="stable")[:_NEAR_TILES]]
+    # Multiples of the plastic number's inverse powers cover a square evenly, however few are taken.
+    far = np.outer(np.arange(1, 8 * _FAR_TILES), [0.7548776662, 0.5698402910]) % 1 * shape // side
+    places = list(dict.fromkeys(map(tuple, np.concatenate([near, far]).astype(int).tolist())))
+    tiles = [Window(row * side, col * side, (row + 1) * side, (col + 1) * side) for row, col in places]
+    return [tile.clipped(whole) for tile in tiles[: _NEAR_TILES + _FAR_TILES]]
+
+
+class Survey:
+    """The features of the sample, read at poses anywhere in it."""
+
+    def __init__(
+        self,
+        array: Array,
+        ground: Ground,
+        optics: Optics,
+        points: np.ndarray,
+        examples: np.ndarray,
+        marks: np.ndarray,
+        scales: tuple[float, float],
+    ) -> None:
+        self.optics, self.query = optics, Query(scales=(scales,))
+        reach = optics.reach(points, scales[1])
+
+        def field(core: Window) -> Field:
+            pixels, window = read_view(array, ground, core.grown(reach))
+            return Field(Pyramid(pixels, window[:2]), core, reach, optics)
+
+        self.searched = [field(core) for core in sample_windows(ground.shape, optics.cell, examples[:, :2])]
+        self.fields = list(self.searched)
+        for row, col in marks[:, :2]:
+            if not any(other.core.holds(row, col) for other in self.fields):
+                self.fields.append(field(Window.around(row, col, 4 * optics.cell)))
+        self.areas = np.array([math.prod(field.core.shape) for field in self.searched])
+        self.cells = float(self.areas.sum()) / optics.cell**2
+
+    def random_poses(self, count: int, generator: np.random.Generator) -> np.ndarray:
+        cores = generator.choice(
+            [field.core for field in self.searched], count, p=self.areas / self.areas.sum()
+        )
+        poses = np.ones((count, 6))
+        poses[:, ROW : COL + 1] = generator.uniform(cores[:, :2], cores[:, 2:]) - 0.5
+        poses[:, ANGLE] = generator.uniform(0, 360, count)
+        return poses
+
+    def candidates(self, screen: Filter, count: int) -> np.ndarray:
+        """The screen's highest peaks, best first."""
+        screens = [FeatureScreen(screen, self.optics, scale, Angles()) for scale in _SCREENED_SCALES]
+        poses = np.concatenate(
+            [one.candidates(field, field.core, 0.1) for field in self.searched for one in screens]
+        )
+        return poses[np.argsort(-poses[:, SCORE], kind="stable")[:count]]
+
+    def describe(self, poses: np.ndarray, points: np.ndarray) -> np.ndarray:
+        if len(self.fields) == 1:
+            return self.fields[0].describe(poses, points)
+        out = np.empty((len(poses), len(points), CHANNELS), np.float32)
+        for field, chosen in self._by_field(poses):
+            out[chosen] = field.describe(poses[chosen], points)
+        return out
+
+    def climb(self, poses: np.ndarray, judge: Filter, rounds: range) -> np.ndarray:
+        """The poses after some rounds of climbing, with their evidence as the score."""
+        poses = poses.copy()
+        limits = held(poses, self.query)
+        for field, chosen in self._by_field(poses):
+            poses[chosen] = field.climb(poses[chosen], judge, rounds, limits[chosen])
+        poses[:, SCORE] -= size_penalty(poses[:, 3])
+        return poses
+
+    def _by_field(self, poses: np.ndarray) -> Iterator[tuple[Field, np.ndarray]]:
+        cores = np.array([field.core for field in self.fields])
+        places = poses[:, None, ROW : COL + 1] + 0.5
+        nearest = np.maximum(cores[:, :2] - places, places - cores[:, 2:]).max(axis=2).argmin(axis=1)
+        for number in np.unique(nearest):
+            yield self.fields[number], np.flatnonzero(nearest == number)
