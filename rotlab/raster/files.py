@@ -15,9 +15,9 @@ from rasterio.errors import RasterioError
 from ..tiling.window import Window
 from .georeference import UNPLACED, Georeference
 from .ground import ground_steps
-from .handles import OpenFile, is_remote, without_secrets
+from .handles import OpenFile, is_remote
 from .nodata import can_hold, looks_like_alpha
-from .reader import sample_windows
+from .reader import sample_windows, unreadable
 
 Bands = int | str | Sequence[int | str] | None
 SEQUENTIAL_DRIVERS = ("PNG", "JPEG", "GIF", "BIGGIF")
@@ -160,11 +160,7 @@ class FileSource:
                     for layer, number in zip(pixels, wanted, strict=False):
                         layer[...] = dataset.read(number, window=span)
         except RasterioError as error:
-            raise OSError(
-                f"Cannot read rows {window.top} to {window.bottom - 1}, columns {window.left} to "
-                f"{window.right - 1} of {self.file.name}: it is truncated, damaged or out of reach "
-                f"({without_secrets(str(error.__cause__ or error))})."
-            ) from None
+            raise unreadable(self.file.name, window, error) from None
         if shown is not None:
             pixels[-1] = shown if self.alpha is None else shown & (pixels[-1] != 0)
         return pixels
@@ -175,10 +171,9 @@ class FileSource:
             is_tagged = colours[number - 1] == ColorInterp.alpha
             if is_tagged and self.driver in ("PNG", "WEBP") and len(colours) == 2:
                 return number
-            if is_tagged or (number == len(colours) >= 4 and colours[-1] == ColorInterp.undefined):
-                sample = self._sample(number)
-                if sample.dtype.kind != "c" and (is_tagged or sample.any()) and looks_like_alpha(sample):
-                    return number
+            may_be = is_tagged or (number == len(colours) >= 4 and colours[-1] == ColorInterp.undefined)
+            if may_be and looks_like_alpha(self._sample(number), is_tagged=is_tagged):
+                return number
         return None
 
     def _sample(self, number: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import product
@@ -32,14 +32,14 @@ TILE = 256
 MOST_BANDS = 65535  # the format's limit
 
 
-def as_maps(result: xr.DataArray | xr.Dataset) -> xr.Dataset:
-    """A Dataset whose spatial dimensions, if it has them, are y and x, with up-to-date georeferencing."""
+def _as_maps(result: xr.DataArray | xr.Dataset, spatial: tuple[Hashable, Hashable] | None) -> xr.Dataset:
+    """A Dataset in which the `spatial` dimensions, if given, are y and x, with up-to-date georeferencing."""
     if isinstance(result, xr.DataArray):
         name = "image" if result.name is None or result.name in result.coords else result.name
         maps = result.to_dataset(name=name).assign_attrs(result.attrs)
     else:
         maps = result.copy()
-    if spatial := spatial_dimensions(result):
+    if spatial:
         coordinates = map_coordinates(result, *spatial)
         names = {old: new for old, new in zip(spatial, "yx", strict=True) if old != new}
         maps = maps.drop_vars([*spatial, "xc", "yc", GRID_MAPPING], errors="ignore").rename_dims(names)
@@ -52,8 +52,8 @@ def as_maps(result: xr.DataArray | xr.Dataset) -> xr.Dataset:
     return maps
 
 
-def write_zarr(maps: xr.Dataset, temporary: Path) -> None:
-    maps = maps.drop_encoding()
+def write_zarr(result: xr.DataArray | xr.Dataset, temporary: Path) -> None:
+    maps = _as_maps(result, ("y", "x") if {"y", "x"} <= set(result.dims) else None).drop_encoding()
     maps.attrs = _storable(maps.attrs)
     for name, variable in list(maps.variables.items()):
         variable.attrs = _storable(variable.attrs)
@@ -65,15 +65,16 @@ def write_zarr(maps: xr.Dataset, temporary: Path) -> None:
             maps[name] = array.variable.chunk(
                 {d: max(c) for d, c in zip(array.dims, array.chunks, strict=True)}
             )
-        if GRID_MAPPING in maps.coords and {"y", "x"} <= set(array.dims):
+        if GRID_MAPPING in maps.coords and array.ndim > 1:
             maps[name].attrs["grid_mapping"] = GRID_MAPPING
     _check_workers_reach(temporary.parent)
     with _scheduler_options() as options:
         maps.to_zarr(temporary, mode="w-", consolidated=False, chunkmanager_store_kwargs=options)
 
 
-def write_geotiff(maps: xr.Dataset, temporary: Path, target: Path) -> None:
+def write_geotiff(result: xr.DataArray | xr.Dataset, temporary: Path, target: Path) -> None:
     """Every (y, x) layer of every variable becomes one named band."""
+    maps = _as_maps(result, spatial_dimensions(result))
     kept = [
         name for name, v in maps.data_vars.items() if {"y", "x"} <= set(v.dims) and v.dtype.kind in "biufc"
     ]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import platform
-import re
 import threading
 import uuid
 import warnings
@@ -21,6 +20,7 @@ import rasterio
 import rasterio.env
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
+from .reader import without_secrets
 from .strips import DecodedRows
 
 BLOCK_CACHE_BYTES = 64 * 2**20
@@ -37,11 +37,6 @@ _received: deque[OpenFile] = deque(maxlen=4)
 
 def is_remote(path: str) -> bool:
     return "://" in path or path.startswith("/vsi")
-
-
-def without_secrets(text: str) -> str:
-    """Text with the passwords and signed queries of its URLs removed, for messages and provenance."""
-    return re.sub(r"(://[^\s?'\"]*)\?[^\s'\"]*", r"\1", re.sub(r"://[^/\s@]*@", "://", text))
 
 
 def file_version(path: str) -> tuple[int, ...] | None:
@@ -107,7 +102,7 @@ class OpenFile:
 
     def _options(self) -> dict[str, Any]:
         options = {
-            "VRT_SHARED_SOURCE": "0",  # shared sources are not safe across threads
+            "VRT_SHARED_SOURCE": "1",  # within one handle; at 0, GDAL reuses any idle source, even a stale one
             "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # that shortcut does not notice a truncated file
         }
         if self.path.startswith(("http://", "https://")):
@@ -133,7 +128,7 @@ class OpenFile:
             if "not recognized" in cause:
                 cause = "it is not an image in any format that GDAL reads."
             elif not is_remote(self.path) and "denied" not in cause:
-                cause = f"it is truncated or damaged ({cause})."
+                cause = f"it is truncated, damaged or not an image ({cause})."
             raise OSError(f"Cannot open {self.name}: {cause}") from None
 
     def _mark_read(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import uuid
 from collections.abc import Hashable
 from typing import Any
 
@@ -95,30 +96,39 @@ def from_labelled(image: xr.DataArray, rule: NodataRule | None = None) -> xr.Dat
         ):
             values = np.atleast_1d(image.coords[name].values)
             coordinates["band_name" if name == "band_name" else "band"] = xr.Variable("band", values)
-    has_alpha = bool(bands) and _has_alpha(image, rows, cols, bands[0])
+    has_alpha = bool(bands) and _has_alpha(image, bands[0])
     if has_alpha:
         coordinates |= {name: coordinates[name][:-1] for name in ("band", "band_name") if name in coordinates}
     if rule is None:
         rule = NodataRule.declared(_declared_nodata(image), image.dtype)
-    variable = image.variable.transpose(*bands, rows, cols)
-    if variable.chunks is None and not variable._in_memory:
-        from dask.base import tokenize
-
-        blocks = image.encoding.get("preferred_chunks", {})
-        source = ArraySource(variable, (blocks.get(rows, 1), blocks.get(cols, 1)), has_alpha)
-        data = Reader(source, rule).lazy(f"image-{tokenize(variable, rule, has_alpha, _version(image))}")
-    elif bands or variable.chunks is None:
-        data = _masked(variable.data if bands else variable.data[None], rule, has_alpha)
-    else:
-        from ..tiling.sources import with_band_axis
-
-        data = _masked(with_band_axis(variable.data), rule, has_alpha)
+    data = _labelled_data(image, (*bands, rows, cols), rule, has_alpha)
     attrs = {
         key: value for key, value in image.attrs.items() if key not in (*NODATA_ATTRIBUTES, "grid_mapping")
     }
     if isinstance(image.encoding.get("source"), str):
         attrs.setdefault("source", image.encoding["source"])
     return xr.DataArray(data, coordinates, DIMENSIONS, attrs=attrs).rename(image.name)
+
+
+def _labelled_data(
+    image: xr.DataArray, order: tuple[Hashable, ...], rule: NodataRule, has_alpha: bool
+) -> Any:
+    if image.chunks is None and not image.variable._in_memory:
+        blocks = image.encoding.get("preferred_chunks", {})
+        block_shape = blocks.get(order[-2], 1), blocks.get(order[-1], 1)
+        source = ArraySource(image.variable, order, block_shape, has_alpha, image.encoding.get("source"))
+        # xarray would load the whole array to make a token of it.
+        return Reader(source, rule).lazy(f"image-{uuid.uuid4().hex}")
+    data = image.variable.transpose(*order).data
+    return _masked(data if data.ndim == 3 else _with_band_axis(data), rule, has_alpha)
+
+
+def _with_band_axis(data: Any) -> Any:
+    if isinstance(data, np.ndarray):
+        return data[None]
+    from ..tiling.sources import with_band_axis
+
+    return with_band_axis(data)
 
 
 def _from_unlabelled(image: Any) -> xr.DataArray:
@@ -137,12 +147,8 @@ def _from_unlabelled(image: Any) -> xr.DataArray:
         raise TypeError(f"An image must be a NumPy, Dask or xarray array or a path, not {given}.")
     _check(image.shape, image.dtype)
     has_alpha = False
-    if image.ndim == 2 and isinstance(image, np.ndarray):
-        image = image[None]
-    elif image.ndim == 2:
-        from ..tiling.sources import with_band_axis
-
-        image = with_band_axis(image)
+    if image.ndim == 2:
+        image = _with_band_axis(image)
     elif not _bands_first(image.shape):
         image = image.transpose(2, 0, 1)
         has_alpha = len(image) == 4 and _is_alpha(image[3])
@@ -200,20 +206,13 @@ def _declared_nodata(image: xr.DataArray) -> float | None:
     return None
 
 
-def _version(image: xr.DataArray) -> tuple[int, ...] | None:
-    """What changes when the file behind a lazily opened array is rewritten."""
-    from .handles import file_version
-
-    return file_version(str(image.encoding.get("source", "")))
-
-
 def _is_named_alpha(image: xr.DataArray, bands: Hashable) -> bool:
     if image.sizes[bands] == 1 or bands not in image.coords:
         return False
     return str(image.coords[bands].values[-1]).lower() in ("a", "alpha")
 
 
-def _has_alpha(image: xr.DataArray, rows: Hashable, cols: Hashable, bands: Hashable) -> bool:
+def _has_alpha(image: xr.DataArray, bands: Hashable) -> bool:
     if _is_named_alpha(image, bands):
         return True
     if image.sizes[bands] > 1 and "rasterio_dtype" in image.encoding and bands in image.coords:
@@ -222,15 +221,15 @@ def _has_alpha(image: xr.DataArray, rows: Hashable, cols: Hashable, bands: Hasha
 
         return alpha_band_of(image.encoding.get("source", "")) == image.coords[bands].values[-1]
     is_rgba = image.dims[-1] == bands and image.sizes[bands] == 4 and bands not in image.coords
-    return is_rgba and _is_alpha(image.variable.transpose(bands, rows, cols)[3])
+    return is_rgba and _is_alpha(image.variable.isel({bands: 3}))
 
 
 def _is_alpha(band: Any) -> bool:
-    """Whether the fourth of four unnamed channels is alpha. One that is all zero would hide everything."""
+    """Whether the fourth of four unnamed channels is alpha."""
     sample = np.concatenate(
         [np.ravel(np.asarray(band[w.slices()])) for w in sample_windows(band.shape, 3, 64)]
     )
-    return sample.dtype.kind != "c" and bool(sample.any()) and looks_like_alpha(sample)
+    return looks_like_alpha(sample)
 
 
 def _masked(data: Any, rule: NodataRule, has_alpha: bool) -> Any:

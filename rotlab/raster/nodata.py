@@ -85,14 +85,16 @@ def holds_value(pixels: np.ndarray, value: float) -> np.ndarray:
     return found
 
 
-def looks_like_alpha(sample: np.ndarray) -> bool:
+def looks_like_alpha(sample: np.ndarray, *, is_tagged: bool = False) -> bool:
     """Whether a band is transparency, nearly all clear or opaque, and not a measurement such as infrared."""
+    if sample.dtype.kind == "c":
+        return False
     shown = sample[sample > 0]
     if not shown.size:
-        return True
+        return is_tagged
     opaque = shown.max()
     # Feathered seams leave many values between, but no measurement is this often at its exact maximum.
-    return bool(opaque in (1, 255, 4095, 32767, 65535) and np.mean(shown == opaque) >= 0.5)
+    return bool((is_tagged or opaque in (1, 255, 4095, 32767, 65535)) and np.mean(shown == opaque) >= 0.5)
 
 
 def working_dtype(dtype: np.dtype, *, can_mask: bool) -> np.dtype:
@@ -107,8 +109,6 @@ def working_dtype(dtype: np.dtype, *, can_mask: bool) -> np.dtype:
 
 def with_nan(pixels: np.ndarray, missing: np.ndarray | None, dtype: np.dtype) -> np.ndarray:
     """(band, y, x) pixels as `dtype`, complex ones by magnitude. The input is left unchanged."""
-    if missing is not None and missing.all():
-        return np.full(pixels.shape, np.nan, dtype)
     if pixels.dtype.kind == "c":
         pixels = np.abs(pixels)
     if missing is None or not missing.any():

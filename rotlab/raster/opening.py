@@ -17,11 +17,11 @@ from dask.base import tokenize
 from .collar import has_collar
 from .files import Bands, FileSource, band_numbers
 from .georeference import GRID_MAPPING
-from .handles import is_remote, without_secrets
+from .handles import is_remote
 from .image import DIMENSIONS, as_image, band_names, default_band_names, from_labelled, only_image
 from .mosaic import MosaicSource
 from .nodata import NodataRule, can_hold
-from .reader import Reader, without_band_axis
+from .reader import Reader, without_band_axis, without_secrets
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 SIDECARS = (".xml", ".msk", ".ovr", ".prj", ".wld", ".tfw", ".jgw", ".pgw", ".j2w")
@@ -141,7 +141,10 @@ def _open_zarr(path: str, bands: Bands, nodata: float | None) -> xr.DataArray:
     """A store that holds one image, one variable's folder in a store, or variables chosen as bands."""
     import zarr
 
-    node = zarr.open(path, mode="r")
+    try:
+        node = zarr.open(path, mode="r")
+    except (ValueError, KeyError, TypeError) as error:
+        raise OSError(without_secrets(f"Cannot open {path} as a Zarr store: {error}")) from None
     parent = str(Path(path).parent)
     if isinstance(node, zarr.Array) and not _is_zarr(parent):
         stored = as_image(node)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -37,15 +39,17 @@ class Source(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class ArraySource:
-    """An xarray Variable, (band, y, x) or (y, x), that reads its store when it is sliced."""
+    """An xarray Variable that reads its store when it is sliced. `order` names its ([band,] y, x)."""
 
     variable: Any
+    order: tuple[Hashable, ...]
     block_shape: tuple[int, int] = (1, 1)
     has_alpha: bool = False
+    path: str | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        bands, rows, cols = (1, *self.variable.shape)[-3:]
+        bands, rows, cols = (1, *(self.variable.sizes[name] for name in self.order))[-3:]
         return bands - self.has_alpha, rows, cols
 
     @property
@@ -60,7 +64,12 @@ class ArraySource:
         return False
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        pixels = self.variable[(..., *window.slices())].values
+        try:
+            # Transposed only once loaded: before that, xarray would index every pixel by itself.
+            part = self.variable.isel(dict(zip(self.order[-2:], window.slices(), strict=True))).load()
+            pixels = part.transpose(*self.order).values
+        except (OSError, RuntimeError, ValueError) as error:  # each store and codec has its own
+            raise unreadable(self.path or "the image", window, error) from None
         return split_alpha(pixels.reshape(-1, *window.shape), self.has_alpha)
 
 
@@ -84,15 +93,23 @@ class Reader:
         return self.source.is_blank(window)
 
     def read(self, window: Window) -> np.ndarray:
+        """The (band, y, x) pixels of a window inside the image. They are read-only if all are nodata."""
         if window.is_empty:
             return np.empty((self.shape[0], *window.shape), self.dtype)
         if self.is_blank(window):
-            return np.full((self.shape[0], *window.shape), np.nan, self.dtype)
+            return self._all_nodata(window)
         context = window.grown(self.rule.reach).clipped(Window.whole(self.shape))
         pixels, masked = self.source.read(context)
         missing = self.rule.missing(pixels, masked)
         rows, cols = window.slices(context)
-        return with_nan(pixels[:, rows, cols], None if missing is None else missing[rows, cols], self.dtype)
+        missing = None if missing is None else missing[rows, cols]
+        if missing is not None and missing.all():
+            return self._all_nodata(window)
+        return with_nan(pixels[:, rows, cols], missing, self.dtype)
+
+    def _all_nodata(self, window: Window) -> np.ndarray:
+        """One row, repeated by a stride of zero: it costs no memory, and scans of it stay in the cache."""
+        return np.broadcast_to(np.full(window.shape[1], np.nan, self.dtype), (self.shape[0], *window.shape))
 
     def lazy(self, name: str) -> dask.array.Array:
         """The Dask array, in chunks of whole blocks where blocks are small enough."""
@@ -113,6 +130,21 @@ def without_band_axis(array: dask.array.Array) -> dask.array.Array:
         return array[0]
     layer: Any = array.dask.layers[array.name]
     return lazy_array(layer.reader, array.chunks, layer.name, squeeze=True)
+
+
+def unreadable(path: str, window: Window, error: BaseException) -> OSError:
+    return OSError(
+        without_secrets(
+            f"Cannot read rows {window.top} to {window.bottom - 1}, columns {window.left} to "
+            f"{window.right - 1} of {path}: it is truncated, damaged or out of reach. "
+            f"{error.__cause__ or error}"
+        )
+    )
+
+
+def without_secrets(text: str) -> str:
+    """Text with the passwords and signed queries of its URLs removed, for messages and provenance."""
+    return re.sub(r"(://[^\s?'\"]*)\?[^\s'\"]*", r"\1", re.sub(r"://[^/\s@]*@", "://", text))
 
 
 def split_alpha(pixels: np.ndarray, has_alpha: bool) -> tuple[np.ndarray, np.ndarray | None]:

@@ -34,6 +34,7 @@ _ENCODED_KEYS = "json_keys"  # the metadata item that lists those whose values a
 def write_geopackage(hits: geopandas.GeoDataFrame, temporary: Path, target: Path, layer: str) -> None:
     """Write a copy of `target`, if there is one, in which `layer` holds the hits and their attrs."""
     _copy_database(target, temporary)
+    others = _layer_names(temporary) - {layer.lower()}
     attrs = {str(key): value for key, value in hits.attrs.items() if value is not None}
     metadata = {key: value for key, value in attrs.items() if isinstance(value, str)}
     encoded = {key: json.dumps(value, default=_plain) for key, value in attrs.items() if key not in metadata}
@@ -46,6 +47,9 @@ def write_geopackage(hits: geopandas.GeoDataFrame, temporary: Path, target: Path
             hits, temporary, layer=layer, driver="GPKG", layer_metadata=metadata, layer_options=options
         )
         _check_count(hits, temporary, layer)
+    # GDAL starts afresh on a file that it cannot open.
+    if lost := others - _layer_names(temporary):
+        raise OSError(f"Cannot add to {target} without losing {', '.join(lost)}. Choose another name.")
 
 
 def write_geojson(hits: geopandas.GeoDataFrame, temporary: Path, target: Path) -> None:
@@ -209,9 +213,14 @@ def _copy_database(target: Path, temporary: Path) -> None:
         raise OSError(
             f"Cannot add to {target}: another program has it open. Close it, or choose another name."
         )
-    # GDAL starts afresh, losing every layer, on a file that it cannot open.
-    with _writing(target):
-        pyogrio.list_layers(temporary)
+
+
+def _layer_names(path: Path) -> set[str]:
+    """Every layer of a GeoPackage, rasters included."""
+    if not path.exists():
+        return set()
+    with closing(sqlite3.connect(path)) as database:
+        return {name.lower() for (name,) in database.execute("SELECT table_name FROM gpkg_contents")}
 
 
 def _write_layer(hits: geopandas.GeoDataFrame, path: Path, **options: Any) -> None:

@@ -11,8 +11,9 @@ import xarray as xr
 
 from . import vectors
 from .atomic import atomic_path
-from .handles import is_remote, without_secrets
+from .handles import is_remote
 from .provenance import inputs_of, refuse_to_overwrite
+from .reader import without_secrets
 from .vectors import read_hits
 
 __all__ = ["MAP_FORMATS", "TABLE_FORMATS", "read_hits", "refuse_to_overwrite", "write"]
@@ -62,9 +63,9 @@ def write(
             from . import grids
 
             if suffix == ".zarr":
-                grids.write_zarr(grids.as_maps(result), temporary)
+                grids.write_zarr(result, temporary)
             else:
-                grids.write_geotiff(grids.as_maps(result), temporary, target)
+                grids.write_geotiff(result, temporary, target)
         elif suffix == ".gpkg":
             vectors.write_geopackage(result, temporary, target, layer or vectors.DEFAULT_LAYER)
         elif suffix == ".csv":

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import rioxarray
 import xarray as xr
+import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from raster_files import TILED, UTM, save, texture, wedge
@@ -11,7 +12,8 @@ from raster_files import TILED, UTM, save, texture, wedge
 from rotlab import open_image
 from rotlab.raster.ground import Ground
 from rotlab.raster.image import as_image, band_names, image_coordinates
-from rotlab.tiling.sources import follows_chunks
+from rotlab.tiling.sources import follows_chunks, read_window
+from rotlab.tiling.window import Window
 
 
 def refuse(*arguments, **options):
@@ -88,6 +90,24 @@ def test_rioxarray_arrays_equal_open_image_and_stay_lazy(tmp_path, options, kind
     assert not theirs.variable._in_memory and image.chunks
     np.testing.assert_array_equal(image, open_image(path))
     assert Ground.of(theirs).resolution == pytest.approx(Ground.of(path).resolution)
+
+
+@pytest.mark.parametrize("dims", [("band", "y", "x"), ("x", "y", "band")])
+def test_a_lazily_indexed_store_is_read_only_where_asked(tmp_path, monkeypatch, dims):
+    pixels = texture(3, 100, 120)
+    xr.Dataset({"image": (("band", "y", "x"), pixels)}).transpose(*dims).to_zarr(tmp_path, consolidated=False)
+    stored = xr.open_zarr(tmp_path, consolidated=False, chunks=None).image
+    sizes, read = [], zarr.Array.__getitem__
+
+    def counted(self, key):
+        sizes.append((part := read(self, key)).size)
+        return part
+
+    monkeypatch.setattr(zarr.Array, "__getitem__", counted)
+    image = as_image(stored)
+    assert not sizes
+    np.testing.assert_array_equal(read_window(image.data, Window(5, 10, 25, 40)), pixels[:, 5:25, 10:40])
+    assert sizes == [3 * 20 * 30]
 
 
 def test_a_one_band_file_is_still_read_in_any_window(tmp_path):

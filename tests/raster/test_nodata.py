@@ -51,6 +51,12 @@ def test_infrared_tagged_as_alpha_is_a_band(tmp_path):
     np.testing.assert_array_equal(open_image(path), pixels)
 
 
+def test_an_evenly_translucent_picture_has_three_bands(tmp_path):
+    pixels = texture(3, *SHAPE)
+    path = save(tmp_path / "a.png", np.vstack([pixels, np.full_like(ALPHA, 128)]))
+    np.testing.assert_array_equal(open_image(path), pixels)
+
+
 def test_bands_choose_among_data_and_can_claim_the_alpha(tmp_path):
     pixels = np.vstack([texture(3, *SHAPE), ALPHA])
     path = save(tmp_path / "a.tif", pixels, **UTM)

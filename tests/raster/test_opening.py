@@ -175,6 +175,25 @@ def test_zarr(tmp_path, version):
     np.testing.assert_array_equal(open_image(tmp_path / "bare.zarr", nodata=128).isnull(), pixels == 128)
 
 
+def test_a_damaged_zarr_store_is_named(tmp_path):
+    store = tmp_path / "a.zarr"
+    xr.Dataset({"image": (("y", "x"), texture(40, 50))}).to_zarr(store, consolidated=False)
+    (store / "image/c/0/0").write_text("not a chunk")
+    with pytest.raises(OSError, match=r"rows 0 to 39, columns 0 to 49 of .*a\.zarr"):
+        open_image(store).compute()
+    (store / "zarr.json").write_text("{")
+    with pytest.raises(OSError, match=r"a\.zarr"):
+        open_image(store)
+
+
+def test_a_vrt_follows_its_rewritten_source(tmp_path):
+    rasterio.shutil.copy(save(tmp_path / "a.tif", texture(50, 50), **UTM), tmp_path / "a.vrt", driver="VRT")
+    old = open_image(tmp_path / "a.vrt")
+    old.compute()
+    save(tmp_path / "a.tif", texture(50, 50, seed=1), compress="lzw", **UTM)
+    np.testing.assert_array_equal(open_image(tmp_path / "a.vrt"), texture(50, 50, seed=1))
+
+
 def test_a_cog_over_http_is_read_in_ranges_and_never_stale(tmp_path, served):
     for seed in (0, 1):
         pixels = np.random.default_rng(seed).integers(1, 255, (2048, 2048), np.uint8)
@@ -280,5 +299,5 @@ def test_what_cannot_be_opened_is_named(tmp_path):
 def test_a_truncated_file_names_the_window(tmp_path, name, profile):
     path = save(tmp_path / name, texture(3, 300, 300), **UTM, **profile)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(OSError, match=rf"(rows 0 to 299, columns 0 to 299 of|open) .*{name}: .*truncated"):
+    with pytest.raises(OSError, match=rf"(rows 0 to 299, columns 0 to 299 of|open) .*{name}.*truncated"):
         open_image(path).compute()

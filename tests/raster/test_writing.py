@@ -11,6 +11,7 @@ import pandas as pd
 import pyogrio
 import pytest
 import rasterio
+import rasterio.shutil
 import rioxarray
 import shapely
 import xarray as xr
@@ -142,6 +143,13 @@ def test_a_geopackage_records_its_search_and_keeps_other_layers(tmp_path, image)
         elsewhere.execute("SELECT * FROM roads").fetchall()
         with pytest.raises(OSError, match="another program"):
             write(hits, path)
+
+
+def test_a_geopackage_keeps_its_rasters(tmp_path, image):
+    rasterio.shutil.copy(tmp_path / "input.tif", tmp_path / "project.gpkg", driver="GPKG")
+    write(hits_on(Ground.of(image)), tmp_path / "project.gpkg")
+    np.testing.assert_array_equal(open_image(tmp_path / "project.gpkg"), image)
+    assert len(geopandas.read_file(tmp_path / "project.gpkg")) == 7
 
 
 def counted(block, block_id=None):
