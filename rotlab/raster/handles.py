@@ -102,7 +102,7 @@ class OpenFile:
 
     def _options(self) -> dict[str, Any]:
         options = {
-            "VRT_SHARED_SOURCE": "1",  # within one handle; at 0, GDAL reuses any idle source, even a stale one
+            "VRT_SHARED_SOURCE": "1",  # within one handle; at 0, GDAL reuses idle sources, even stale ones
             "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # that shortcut does not notice a truncated file
         }
         if self.path.startswith(("http://", "https://")):

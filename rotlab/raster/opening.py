@@ -168,6 +168,7 @@ def _open_zarr(path: str, bands: Bands, nodata: float | None) -> xr.DataArray:
             return joined.assign_coords(band=variables) if len(joined) == len(layers) else joined
         else:
             stored = only_image(dataset)
+    stored.encoding["source"] = without_secrets(path)
     image = from_labelled(stored, None if nodata is None else _given_rule(nodata, stored.dtype))
     if bands is None:
         return image
