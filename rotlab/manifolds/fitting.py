@@ -38,6 +38,7 @@ def fit_manifold(
     The result has:
 
     - `kernel(basis, dy, dx)`, orthonormal, and `weight(member, basis)`: their product is the model's filters.
+    - `projection(member, basis)`: the kernels' responses to the bank's own filters.
     - `embedding(member, axis)`, `exponent(term, axis)` and `coefficient(term, basis)`: the polynomial.
     - `error`, the relative L2 error over the bank; `error_between`, the same halfway between the members,
       or for a bank of unknown formula on members left out of the fit; and `error_optimum`, the least error
@@ -76,6 +77,7 @@ def fit_manifold(
         {
             "kernel": (("basis", *bank.dims[1:]), kernels.reshape(-1, *bank.shape[1:])),
             "weight": (("member", "basis"), weights),
+            "projection": (("member", "basis"), span.points @ directions.T),
             "embedding": (("member", "axis"), embedding),
             "exponent": (("term", "axis"), powers),
             "coefficient": (("term", "basis"), coefficients),
@@ -127,7 +129,7 @@ def manifold_distance(a: xr.Dataset, b: xr.Dataset) -> float:
 
 def check_manifold(manifold: Any) -> None:
     """Refuse anything that `fit_manifold` did not return."""
-    needed = {"kernel", "weight", "embedding", "exponent", "coefficient"}
+    needed = {"kernel", "weight", "projection", "embedding", "exponent", "coefficient"}
     if not isinstance(manifold, xr.Dataset) or not needed <= set(manifold.data_vars):
         raise TypeError(
             f"Expected the result of rotlab.fit_manifold(bank), not this {type(manifold).__name__}."

@@ -10,6 +10,8 @@ import numpy as np
 import xarray as xr
 from scipy.interpolate import make_interp_spline
 
+MAX_AXES = 4
+
 
 def parameters_of(labelled: xr.DataArray | xr.Dataset) -> dict[str, xr.Variable]:
     """The numeric coordinates on `member` of a bank or manifold."""
@@ -42,7 +44,8 @@ def angle_period(angles: np.ndarray, filters: np.ndarray) -> float | None:
 class ParameterGrid:
     """The parameters that vary in a bank which has one member for each combination of their values.
 
-    Any other bank has a grid with no axes: nothing is known between its members.
+    Any other bank, or one with more than `MAX_AXES` of them, has a grid with no axes:
+    nothing is known between its members.
     """
 
     names: tuple[str, ...]
@@ -56,7 +59,8 @@ class ParameterGrid:
         columns = [value.values.astype(float) for value in varying.values()]
         axes = tuple(np.unique(column) for column in columns)
         shape, n_members = tuple(map(len, axes)), labelled.sizes["member"]
-        if math.prod(shape) != n_members or len(set(zip(*columns, strict=True))) != n_members:
+        is_complete = math.prod(shape) == n_members == len(set(zip(*columns, strict=True)))
+        if not is_complete or len(axes) > MAX_AXES:
             return cls((), (), (), np.arange(n_members))
         periods = tuple(value.attrs.get("period") for value in varying.values())
         return cls(tuple(varying), axes, periods, np.lexsort(columns[::-1]).reshape(shape))

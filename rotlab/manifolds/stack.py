@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from scipy import linalg
 from .filters import centred_axis
 from .limits import check_bank_size
 from .parameters import angle_period, parameters_of
+from .remembering import remembered
 from .unfolding import unfold
 
 # Singular values below this share of the largest are the rounding of float32 filters.
@@ -78,21 +77,9 @@ class Span:
         return self._embeddings[n_neighbours]
 
 
+@remembered
 def span_of(filters: np.ndarray) -> Span:
-    """The span of C-ordered filters. The last few are remembered by their content."""
-    return _remembered_span(_Content(hashlib.sha256(filters.data).digest(), filters.shape, [filters]))
-
-
-@dataclass(frozen=True)
-class _Content:
-    digest: bytes
-    shape: tuple[int, ...]
-    unread: list[np.ndarray] = field(compare=False)  # Emptied on use, so that the cache holds no bank.
-
-
-@lru_cache(maxsize=8)
-def _remembered_span(content: _Content) -> Span:
-    filters = content.unread.pop()
+    """The span of a stack of filters, made once."""
     flat = filters.reshape(len(filters), -1)
     turned = filters[..., ::-1, ::-1].reshape(flat.shape)
     if not flat.any():

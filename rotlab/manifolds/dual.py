@@ -1,0 +1,136 @@
+"""The dual frame, applied by conjugate gradients: equations 5 and 7 of Cai, Li and Zheng.
+
+With T the filters that were applied, r their responses and M the projection on block means, the image
+solves (T'T + n M) I = T'r + n M I0, where n is the filters' width.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import fft
+from scipy.sparse.linalg import LinearOperator, cg
+
+from ..kernels.correlation import Correlator
+from .decomposition import BLOCK, block_lengths, block_sums
+
+ITERATIONS = 120
+TOLERANCE = 1e-8
+# A frequency with less of the greatest gain than this is lost in the rounding of float32 responses.
+LEAST_GAIN = 1e-7
+
+
+class Frame:
+    """(kernel, dy, dx) kernels at every pixel of an image that is reflected at its border."""
+
+    def __init__(self, kernels: np.ndarray) -> None:
+        self.kernels = kernels
+        self.margins = [(size // 2, (size - 1) // 2) for size in kernels.shape[1:]]
+        self._forward = Correlator(kernels[:, None])
+        self._backward = Correlator(kernels[None, :, ::-1, ::-1])
+
+    def analyse(self, image: np.ndarray) -> np.ndarray:
+        """(kernel, y, x) responses."""
+        return self._forward(np.pad(image, self.margins, "symmetric")[None])
+
+    def synthesise(self, responses: np.ndarray) -> np.ndarray:
+        """The adjoint of `analyse`."""
+        full = [(0, 0), *((size - 1, size - 1) for size in self.kernels.shape[1:])]
+        image = self._backward(np.pad(responses, full))[0]
+        for size, (before, after) in zip(responses.shape[1:], self.margins, strict=True):
+            sources = np.pad(np.arange(size), (before, after), "symmetric")
+            outside = np.r_[:before, before + size : len(image)]
+            np.add.at(image, before + sources[outside], image[outside])
+            image = image[before : before + size].T
+        return image
+
+    def power(self, moments: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """The gain of T'T at each cosine frequency, for atoms whose weights have these second moments."""
+        strengths, mixtures = np.linalg.eigh(moments)
+        kernels = np.tensordot((mixtures * np.sqrt(strengths.clip(0))).T, self.kernels, 1)
+        down, across = (
+            np.exp(1j * np.pi / size * np.outer(np.arange(size), np.arange(length)))
+            for size, length in zip(shape, kernels.shape[1:], strict=True)
+        )
+        return sum(
+            np.abs(down @ kernel @ waves.T) ** 2 / 2
+            for kernel in kernels
+            for waves in (across, across.conj())
+        )
+
+
+class Measurements:
+    """What is known of an image through one frame.
+
+    With (kernel, y, x) `atoms`, `values` is the response to each pixel's own mixture of the kernels. Without,
+    it is the response to every kernel. NaN marks an unknown value.
+    """
+
+    def __init__(self, frame: Frame, values: np.ndarray, atoms: np.ndarray | None = None) -> None:
+        self.frame = frame
+        self.known = np.isfinite(values).reshape(-1, *values.shape[-2:]).all(axis=0)
+        self.values = np.where(self.known, values, 0).astype(np.float32)
+        self.atoms = None if atoms is None else np.ascontiguousarray(atoms * self.known, np.float32)
+
+    def of(self, image: np.ndarray) -> np.ndarray:
+        """The values that an image would give."""
+        responses = self.frame.analyse(image)
+        return (
+            responses * self.known if self.atoms is None else np.einsum("kyx,kyx->yx", self.atoms, responses)
+        )
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """The adjoint of `of`."""
+        return self.frame.synthesise(values if self.atoms is None else self.atoms * values)
+
+    def power(self) -> np.ndarray:
+        """The average gain of `spread` after `of` at each cosine frequency."""
+        if self.atoms is None:
+            return self.frame.power(np.eye(len(self.values)), self.known.shape)
+        atoms = self.atoms.reshape(len(self.atoms), -1)
+        return self.frame.power(atoms @ atoms.T / max(self.known.sum(), 1), self.known.shape)
+
+
+def solve(measured: Sequence[Measurements], means: np.ndarray) -> np.ndarray:
+    """The (y, x) image that best explains the measurements and the block `means`."""
+    is_complete = all(one.atoms is None for one in measured)
+    shape = measured[0].known.shape
+    width = max(max(one.frame.kernels.shape[1:]) for one in measured)
+    has_mean = np.isfinite(means)
+    areas = np.outer(*map(block_lengths, shape))
+
+    def enlarged(blocks: np.ndarray) -> np.ndarray:
+        return np.where(has_mean, blocks, 0).repeat(BLOCK, 0).repeat(BLOCK, 1)[: shape[0], : shape[1]]
+
+    def normal(flat: np.ndarray) -> np.ndarray:
+        image = flat.reshape(shape)
+        through_means = width * enlarged(block_sums(image) / areas)
+        return (through_means + sum(one.spread(one.of(image)) for one in measured)).ravel()
+
+    through_means = np.outer(*(np.sinc(np.arange(size) / size * BLOCK / 2) ** 2 for size in shape))
+    gain = sum(one.power() for one in measured) + width * through_means
+    if not is_complete:
+        # One atom a pixel barely fixes the image, so the iteration's path matters. Inverting all of the gain
+        # would fill the gaps with noise; this tempers it and favours low frequencies, as photographs do.
+        frequency = np.hypot(*np.ix_(*(np.arange(size) / size for size in shape)))
+        gain = (gain + 0.1 * gain.max()) * (0.1 + frequency)
+    elif gain.min() < LEAST_GAIN * gain.max():
+        raise ValueError(
+            f"The kernels pass only {np.sqrt(gain.min() / gain.max()):.0e} of some frequencies, so their responses "
+            "do not fix the image. Fit with a higher dimension and order, add a manifold, or use exact=False."
+        )
+    gain = gain.astype(np.float32)
+
+    def precondition(flat: np.ndarray) -> np.ndarray:
+        return fft.idctn(fft.dctn(flat.reshape(shape).astype(np.float32)) / gain).ravel()
+
+    # Solving for the departure from the overall level keeps float32 precise on a bright image.
+    level = means[has_mean].mean() if has_mean.any() else 0.0
+    flat = np.full(shape, level)
+    known = width * enlarged(means - level) + sum(one.spread(one.values - one.of(flat)) for one in measured)
+    system, preconditioner = (
+        LinearOperator((known.size,) * 2, f, dtype=float) for f in (normal, precondition)
+    )
+    departure, _ = cg(system, known.ravel(), rtol=TOLERANCE, maxiter=ITERATIONS, M=preconditioner)
+    return flat + departure.reshape(shape)
