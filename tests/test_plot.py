@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
 
@@ -83,6 +84,13 @@ def test_a_figure_shows_itself_and_leaves_pyplot_alone(airfield):
     assert figure.axes[0].get_title("left") == "0 hits"
     assert Image.open(io.BytesIO(figure._repr_png_())).width == 900
     assert not plt.get_fignums()
+
+
+def test_hits_can_go_into_a_panel_of_another_figure(airfield):
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    assert rotlab.plot.hits(*airfield, ax=right) is figure
+    assert (len(left.images), len(right.images)) == (0, 1)
 
 
 @pytest.mark.parametrize("bands", [(), (3,)])

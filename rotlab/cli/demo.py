@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 import time
 from argparse import ArgumentParser, Namespace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import rotlab
@@ -79,5 +79,7 @@ def _true_hits(hits: geopandas.GeoDataFrame, truth: geopandas.GeoDataFrame) -> i
     return int((distances < truth["height"] / 4).sum())
 
 
+@cache
 def _aside(text: str) -> None:
+    """Say something the first time only."""
     say(f"   {text}")

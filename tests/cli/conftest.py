@@ -22,7 +22,7 @@ class CommandLine:
 
     def succeeds(self, line):
         status, printed, complaints = self.run(line)
-        assert (status, complaints) == (0, "")
+        assert (status, complaints) == (0, ""), complaints
         return printed
 
     def fails(self, line):
