@@ -1,0 +1,160 @@
+"""A live view of a template's rotation basis (Uenohara and Kanade)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import PIL.Image
+import scipy.fft
+import traitlets
+import xarray as xr
+
+from .. import plot
+from ..display import Stretch
+from ..kernels.harmonics import harmonics
+from ..matching.bands import check_bands
+from ..matching.basis import as_template, rotation_basis, rotations
+from ..matching.maps import correlate
+from ..matching.template import Template
+from ..raster.image import as_image
+from . import assets
+from .explorers.explorer import FOLDER, Board, Explorer, Preview, middle, settles, slider, still
+from .explorers.packing import Message, optimal_errors, packed, packed_stack
+
+PREVIEW_SIDE = 384
+# The gallery in basis.js shows two runs of this many kernels.
+GALLERY_RUN = 18
+FULL_DIFFERENCE = 0.1
+
+
+class _BasisBoard(Board):
+    _esm = assets.script(FOLDER / "basis.js")
+
+    template = traitlets.Any().tag(sync=True)
+    n_basis = traitlets.Int().tag(sync=True)
+    angle = traitlets.Int().tag(sync=True)
+
+
+class BasisExplorer(Explorer):
+    """See how K kernels stand for P rotations of a template.
+
+    `template` is a `Template` or its pixels. With an `image`, the best score at each pixel of its middle is
+    shown too, with its difference from exhaustive correlation at all P angles. `n_angles` and `n_basis` are
+    the first values of P and K; by default K keeps 95% of the energy.
+
+    The attributes `n_angles`, `n_basis` and `angle` (degrees, counter-clockwise) are the sliders: set their
+    `value`. `basis` is the `rotation_basis` that they describe.
+    """
+
+    def __init__(
+        self, template: Template | Any, image: Any = None, *, n_angles: int = 360, n_basis: int | None = None
+    ) -> None:
+        self.template = as_template(template)
+        self._turned = rotations(self.template, n_angles)
+        n_basis = rotation_basis(self._turned, n_basis=n_basis).sizes["basis"]
+        self._part: xr.DataArray | None = None
+        self._exhaustive: tuple[int, np.ndarray] | None = None
+        if image is not None:
+            image = as_image(image)
+            check_bands(len(self.template.pixels), len(image))
+            self._part = middle(image, max(PREVIEW_SIDE, 2 * max(self._turned.shape[-2:])))
+
+        self.n_angles = slider("Rotations P", n_angles, 2, 360, "How many angles the turn is sampled at")
+        self.n_basis = slider("Kernels K", n_basis, 1, n_angles, "How many kernels are kept")
+        self.angle = slider("Angle", 30, 0, 359, "Degrees, counter-clockwise")
+        self._bands = slice(3 if len(self.template.pixels) >= 3 else 1)
+        board = _BasisBoard(template=self._template_message(), n_basis=n_basis, angle=self.angle.value)
+        controls = [self.n_angles, self.n_basis, self.angle]
+        super().__init__(board, controls, {"n_basis": self.n_basis, "angle": self.angle})
+        if self._part is not None:
+            self._show_scene(self._part, image, ["Best score", "Error against exhaustive"])
+        self._publish(self._turned, at_once=True)
+        self.n_angles.observe(self._on_angles, "value")
+        self.n_basis.observe(lambda _: self._preview(), "value")
+
+    @property
+    def basis(self) -> xr.Dataset:
+        """The `rotation_basis` at the sliders' P and K. Its last `error` is the one on show."""
+        return rotation_basis(self._rotations(self.n_angles.value), n_basis=self.n_basis.value)
+
+    def picture(self) -> PIL.Image.Image:
+        return still(plot.basis(self.basis))
+
+    def _rotations(self, n_angles: int) -> xr.DataArray:
+        turned = self._turned
+        if len(turned) != n_angles:
+            self._turned = turned = rotations(self.template, n_angles)
+        return turned
+
+    def _packed_pictures(self, stack: np.ndarray) -> Message:
+        return packed_stack(stack.reshape(len(stack), -1, *stack.shape[-2:])[:, self._bands])
+
+    def _template_message(self) -> Message:
+        """Every whole degree, whatever P is, and how to give unit-norm values the template's tones."""
+        turned = self._turned if len(self._turned) == 360 else rotations(self.template, 360)
+        values = self.template.pixels[:, self.template.mask].astype(float)
+        means = values.mean(axis=1)
+        stretch = Stretch.from_pixels(values, tuple(range(self._bands.stop)))
+        low, high = min(stretch.low), max(stretch.high)
+        return {
+            "turned": self._packed_pictures(turned.to_numpy()),
+            "levels": (255 * (means[self._bands] - low) / (high - low)).tolist(),
+            "gain": float(255 * np.linalg.norm(values - means[:, None]) / (high - low)),
+        }
+
+    def _on_angles(self, change: Any) -> None:
+        self.clear_error()
+        self.n_basis.max = change.new
+        self._previewer.cancel("previews")
+        self._fitter.submit("fit", lambda: self._publish(self._rotations(change.new)))
+
+    def _publish(self, turned: xr.DataArray, *, at_once: bool = False) -> None:
+        stack = turned.to_numpy()
+        found = harmonics(stack)
+        flat = stack.reshape(len(stack), -1).astype(float)
+        inner_products = flat @ flat.T
+        fit = {
+            "errors": packed(found.errors),
+            "optimum": packed(optimal_errors(np.linalg.eigvalsh(inner_products))),
+            "frequencies": packed(found.frequencies),
+            "is_sine": packed(found.is_sine, "uint8"),
+            "amplitudes": packed(found.amplitudes),
+            "eigenvalues": packed(found.eigenvalues),
+            "autocorrelation": packed(scipy.fft.irfft(found.eigenvalues, len(stack))),
+            "inner_products": packed_stack(inner_products[None], largest=360),
+        }
+        # The kernels on show go first. The rest, most of the bytes, wait until the slider rests.
+        on_show = GALLERY_RUN * max(-(-self.n_basis.value // GALLERY_RUN), 2)
+        if not at_once and on_show < len(stack):
+            self._board.fit = fit | {"kernels": self._packed_pictures(found.kernels[:on_show])}
+            if not settles(self._fitter):
+                return
+        self._board.fit = fit | {"kernels": self._packed_pictures(found.kernels)}
+        self._preview()
+
+    def _preview(self) -> None:
+        if self._part is not None:
+            n_angles = self.n_angles.value
+            n_basis = min(self.n_basis.value, n_angles)
+            self._follow(f"{n_angles} {n_basis}", lambda: self._scores(n_angles, n_basis))
+
+    def _scores(self, n_angles: int, n_basis: int) -> Iterator[Preview]:
+        turned = self._rotations(n_angles)
+
+        def best_score(count: int) -> np.ndarray:
+            return correlate(self._part, rotation_basis(turned, n_basis=count))["best_score"].to_numpy()
+
+        score = best_score(n_basis)
+        if np.isnan(score).all():
+            raise ValueError(
+                "The turning template fits nowhere in the image's middle. Give a larger or fuller image."
+            )
+        yield Preview.ramped(score, 1, f"peak {np.nanmax(score):.3f}")
+        if self._exhaustive is None or self._exhaustive[0] != n_angles:
+            # All P kernels span the P rotations, so nothing is approximated.
+            self._exhaustive = n_angles, best_score(n_angles)
+        errors = np.abs(score - self._exhaustive[1])
+        figures = f"RMS {np.sqrt(np.nanmean(errors**2)):.3f}, worst {np.nanmax(errors):.3f}"
+        yield Preview.ramped(errors, FULL_DIFFERENCE, figures)
