@@ -6,7 +6,9 @@ in the temporary folder. Each measurement runs in a new process, so that its pea
 
 from __future__ import annotations
 
+import logging
 import multiprocessing
+import os
 import tempfile
 import time
 from collections.abc import Callable
@@ -210,13 +212,14 @@ def on_a_cluster(path: Path) -> list[dict[str, Any]]:
 
     columns = ["row", "col", "angle", "score"]
     expected, rows = rotlab.find(path, template())[columns], []
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with Client(n_workers=2, threads_per_worker=1, **local) as client:
         for kill in (False, True):
-            job, killed_at = rotlab.search(path, template()), np.nan
-            while kill and not job.wait(0.002):
-                if job.progress > 0:
-                    killed_at = job.progress
-                    psutil.Process(next(iter(client.cluster.workers.values())).pid).kill()
-                    break
-            rows.append({"worker killed at": killed_at, "hits equal": job.result()[columns].equals(expected)})
+            processes = client.run(os.getpid)
+            job, killed = rotlab.search(path, template()), False
+            while kill and not killed and not job.wait(0.01):
+                if busy := [address for address, tasks in client.processing().items() if tasks]:
+                    psutil.Process(processes[busy[0]]).kill()
+                    killed = True
+            rows.append({"busy worker killed": killed, "hits equal": job.result()[columns].equals(expected)})
     return rows
