@@ -1,0 +1,52 @@
+"""Reduced pixels straight from a file's own overviews. They are for display only, never for a search."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from rasterio.enums import ColorInterp
+
+from ...raster.files import FileSource
+from ...raster.nodata import with_nan
+from ...raster.reader import Reader
+from ...tiling.sources import Array, follows_chunks
+from ...tiling.window import Window
+
+
+@dataclass(frozen=True)
+class Overviews:
+    """The overviews of one file, the finest of which is reduced by `least_factor`."""
+
+    reader: Reader
+    source: FileSource
+    least_factor: int
+
+    @classmethod
+    def of(cls, array: Array) -> Overviews | None:
+        """None unless the array is one whole file, unchanged, and the file has overviews."""
+        if isinstance(array, np.ndarray) or follows_chunks(array):
+            return None
+        reader = array.dask.layers[array.name].reader  # type: ignore[attr-defined]
+        if not isinstance(reader, Reader) or not isinstance(reader.source, FileSource):
+            return None
+        with reader.source.file.handle() as dataset:
+            factors = dataset.overviews(reader.source.bands[0])
+            if not factors or ColorInterp.palette in dataset.colorinterp:
+                return None
+        return cls(reader, reader.source, min(factors))
+
+    def read(self, window: Window, factor: int) -> np.ndarray:
+        """The (band, y, x) pixels of a window inside the image, reduced by `factor`, with nodata as NaN."""
+        place = {
+            "window": ((window.top, window.bottom), (window.left, window.right)),
+            "out_shape": tuple(-(-side // factor) for side in window.shape),
+        }
+        self.source.file.check_unchanged()
+        with self.source.file.handle() as dataset:
+            pixels = np.stack([dataset.read(band, **place) for band in self.source.bands])
+            if self.source.alpha is not None:
+                masked = dataset.read(self.source.alpha, **place) == 0
+            else:
+                masked = dataset.read_masks(1, **place) == 0 if self.source.has_mask else None
+        return with_nan(pixels, self.reader.rule.missing(pixels, masked), self.reader.dtype)

@@ -1,0 +1,134 @@
+// The map: the image, the hits, and what floats over them.
+
+import { element, freshContext, oncePerFrame } from "../../dom.js";
+import { Camera } from "./camera.js";
+import { Gestures } from "./gestures.js";
+import { iconButton, verdictButtons } from "./icons.js";
+import { keyCard } from "./keys.js";
+import { Markers } from "./markers.js";
+import { Tiles } from "./tiles.js";
+
+const POSITION_MS = 80;
+const HINTS = {
+  box: "Drag from the object’s tail to its nose",
+  width: "Move sideways, then click to set the width",
+  circle: "Drag outwards from the object’s centre",
+  add: "Click a missed object, or drag from its centre to its front",
+  first: "Zoom in on one object, then mark it with Box or Circle",
+  front: "Drag the arrow to the object’s front to get headings",
+};
+
+/** A round length of at most `pixels` on screen: its label and its true width. */
+function scaleBar(resolution, zoom, pixels) {
+  const perPixel = (resolution ?? 1) / zoom;
+  const decade = 10 ** Math.floor(Math.log10(pixels * perPixel));
+  const length = decade * [5, 2, 1].find((step) => step * decade <= pixels * perPixel);
+  const units = resolution ? [["km", 1000], ["m", 1], ["cm", 0.01], ["mm", 0.001]] : [["px", 1]];
+  const [unit, size] = units.find(([, size]) => length >= size) ?? units.at(-1);
+  return [`${(length / size).toLocaleString("en")} ${unit}`, length / perPixel];
+}
+
+export class MapView {
+  constructor({ scene, review, tool, send }) {
+    Object.assign(this, { scene, review, tool, send, showsMarkers: true, pointer: null, positionTimer: 0 });
+    const repaint = (this.repaint = oncePerFrame(() => this.paint()));
+    const camera = (this.camera = new Camera(scene.shape, repaint));
+    const canvas = (this.canvas = element("canvas", { onpointermove: (event) => this.locate(event) }));
+    this.tiles = new Tiles(scene, camera, send, repaint);
+    this.markers = new Markers(camera);
+    this.gestures = new Gestures({ canvas, camera, review, tool, onChange: repaint });
+    const floating = (name, ...children) => element("div", { class: `rotlab-${name} rotlab-floating` }, ...children);
+    this.hint = floating("hint");
+    this.position = floating("position");
+    this.scale = element("div", { class: "rotlab-scale" });
+    this.label = element("span");
+    this.verdict = floating("verdict", this.label, ...verdictButtons(review, () => review.selected));
+    this.card = keyCard();
+    const buttons = floating(
+      "zoom",
+      iconButton("closer", "Zoom in (+)", () => camera.step({ factor: 2 })),
+      iconButton("further", "Zoom out (−)", () => camera.step({ factor: 0.5 })),
+      iconButton("whole", "Show the whole image (0)", () => camera.fly(camera.whole)),
+      iconButton("keys", "Keyboard shortcuts (?)", () => this.toggleCard()),
+    );
+    const properties = { class: "rotlab-map", tabindex: 0, role: "application", "aria-label": "Map. Press ? for keys." };
+    this.node = element("div", properties, canvas, this.verdict, this.hint, this.scale, this.position, buttons, this.card);
+    canvas.addEventListener("pointerdown", () => this.node.focus({ preventScroll: true }));
+  }
+
+  toggleMarkers() {
+    this.showsMarkers = !this.showsMarkers;
+    this.repaint();
+  }
+
+  toggleCard() {
+    this.card.hidden = !this.card.hidden;
+  }
+
+  /** Bring a hit to the middle, at a size at which it can be judged. */
+  focusOn(hit) {
+    const size = Math.max(hit.height, hit.width);
+    const { zoom } = this.camera.destination ?? this.camera;
+    const isReadable = size * zoom > 60 && size * zoom < 0.6 * this.camera.height;
+    this.camera.fly({ row: hit.row, col: hit.col, zoom: isReadable ? zoom : 110 / size });
+  }
+
+  /** Only the kernel knows the map's projection. */
+  locate({ offsetX, offsetY }) {
+    this.pointer = [offsetX, offsetY];
+    this.positionTimer ||= setTimeout(() => {
+      const { row, col } = this.camera.at(...this.pointer);
+      if (!this.gestures.gesture) this.send({ kind: "position", at: [row, col] });
+      this.positionTimer = 0;
+    }, POSITION_MS);
+  }
+
+  paint() {
+    const { camera, canvas, review } = this;
+    if (!canvas.clientWidth || !canvas.clientHeight) return;
+    const isFirst = !camera.width;
+    Object.assign(camera, { width: canvas.clientWidth, height: canvas.clientHeight });
+    if (isFirst) camera.jump(this.scene.opensWhole ? camera.whole : { zoom: 0.5 });
+    const context = freshContext(canvas);
+    const { draft } = this.gestures;
+    this.tiles.draw(context);
+    if (this.showsMarkers) this.markers.draw(context, review.shown);
+    if (draft || (review.selected && this.showsMarkers)) this.markers.drawActive(context, draft ?? review.selected);
+    const [label, width] = scaleBar(this.scene.resolution, camera.zoom, 110);
+    this.scale.textContent = label;
+    this.scale.style.width = `${width}px`;
+    this.hint.textContent = this.hintText();
+    this.placeVerdict(draft ? null : review.selected);
+    const { row, col, zoom } = camera;
+    const isSettled = this.tiles.share === 1 && !camera.destination;
+    Object.assign(this.node.dataset, { row, col, zoom, settled: isSettled, drawn: review.shown.length, tool: this.tool.get() });
+  }
+
+  hintText() {
+    const { review, tiles } = this;
+    if (this.gestures.isAwaitingWidth) return HINTS.width;
+    if (this.tool.get() !== "pan") return HINTS[this.tool.get()];
+    if (tiles.share < 1 && this.camera.zoom < 0.1) return `Reading the image: ${Math.floor(100 * tiles.share)}%`;
+    if (review.selected?.isExample && !review.selected.hasFront) return HINTS.front;
+    return review.all.length ? "" : HINTS.first;
+  }
+
+  placeVerdict(hit) {
+    const { camera, verdict } = this;
+    verdict.hidden = !hit;
+    if (!hit) return;
+    const reach = (Math.hypot(hit.height, hit.isRound ? 0 : hit.width) / 2) * camera.zoom + 12;
+    // It keeps clear of the front handle.
+    const isAbove = hit.status === "added" && hit.angle > 90 && hit.angle < 270;
+    const [x, y] = [camera.x(hit.col), camera.y(hit.row) + (isAbove ? -reach - 30 : reach)];
+    verdict.hidden = x < 0 || x > camera.width || y < 0 || y > camera.height - 30;
+    verdict.style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px) translateX(-50%)`;
+    verdict.dataset.status = hit.status;
+    this.label.textContent = hit.isExample ? "Example" : hit.status === "added" ? "Added" : hit.score.toFixed(2);
+  }
+
+  close() {
+    clearTimeout(this.positionTimer);
+    this.tiles.close();
+  }
+}

@@ -1,0 +1,69 @@
+"""Pictures made in the kernel: upright chips for the gallery and the still for a saved notebook."""
+
+from __future__ import annotations
+
+import io
+import math
+
+import numpy as np
+import PIL.Image
+import PIL.ImageDraw
+
+from ...display import Stretch
+from ...kernels.resampling import shrink, turning, warp_about
+from ...raster.ground import Ground
+from ...tiling.sources import Array, read_window
+from ...tiling.window import Window
+from .review import Pose
+from .tiles import TILE, TilePyramid
+
+CHIP = 128
+CHIP_MARGIN = 1.25
+# A still shows the middle of an image whose whole would take more reading than this many pixels a side.
+STILL_READ_SIDE = 3072
+STILL_SIDE = 768
+STILL_OUTLINE = "#ffd23f"
+
+
+def encoded(picture: PIL.Image.Image) -> bytes:
+    """An RGBA picture as a JPEG, which is far quicker, or as a PNG if part of it is clear."""
+    file = io.BytesIO()
+    if picture.getchannel("A").getextrema()[0] == 255:
+        picture.convert("RGB").save(file, "jpeg", quality=93, subsampling=0)
+    else:
+        picture.save(file, "png", compress_level=1)
+    return file.getvalue()
+
+
+def chip(array: Array, ground: Ground, stretch: Stretch, pose: Pose) -> PIL.Image.Image:
+    """A square round a hit, turned so that its front is up."""
+    side = CHIP_MARGIN * max(pose.height, pose.width)
+    matrix = ground.matrix @ turning(pose.angle) * side / CHIP
+    centre = np.array(ground.to_file(pose.row, pose.col))
+    window = Window.around(*centre, np.abs(matrix).sum(axis=1).max() * (CHIP / 2 + 2) + 2)
+    pixels, factor = read_window(array, window), max(int(side / CHIP), 1)
+    if factor > 1:
+        pixels = shrink(pixels, factor)[0]
+    upright = warp_about(pixels, matrix / factor, (centre - window[:2] + 0.5) / factor - 0.5, (CHIP, CHIP))
+    return PIL.Image.fromarray(stretch.rgba(upright))
+
+
+def still(array: Array, stretch: Stretch, outlines: list[np.ndarray]) -> PIL.Image.Image:
+    """The image, or the middle of a large one, with outlines given as (point, 2) file rows and columns."""
+    pyramid, window = TilePyramid(array, stretch), Window.whole(array.shape)
+    if pyramid.overviews is None and math.prod(window.shape) > STILL_READ_SIDE**2:
+        top, left = (side // (2 * TILE) * TILE for side in window.shape)
+        window = Window(top, left, top, left).grown(2 * TILE).clipped(window)
+    level = min(max(int(math.log2(max(window.shape) / STILL_SIDE)), 0), pyramid.top_level)
+    picture = PIL.Image.new("RGBA", [max(side >> level, 1) for side in window.shape[::-1]])  # type: ignore[arg-type]
+    tiles = {}
+    for changed in pyramid.build(pyramid.places(level, window)):
+        tiles |= changed
+    for place, tile in tiles.items():
+        corner = place.col * TILE - (window.left >> level), place.row * TILE - (window.top >> level)
+        picture.paste(tile.picture, corner)
+    picture.thumbnail((STILL_SIDE, STILL_SIDE))
+    pen, zoom = PIL.ImageDraw.Draw(picture), picture.width / window.shape[1]
+    for outline in outlines:
+        pen.line(((outline - window[:2] + 0.5) * zoom)[:, ::-1].ravel().tolist(), STILL_OUTLINE, 2)
+    return picture

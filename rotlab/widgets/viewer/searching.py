@@ -1,0 +1,176 @@
+"""Teaching and searching in the background, as the review changes."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import geopandas
+import xarray as xr
+
+from ...matching.learning import learn
+from ...matching.region import Region
+from ...matching.search import search
+from ...matching.template import Template
+from ...tiling.window import Window
+from ..worker import Worker
+from .review import REJECTED, Review
+
+# Seconds without a verdict before the template is taught again, so that a run of them costs one search.
+PAUSE = 1.5
+POLL = 0.05
+# The newest so many objects, and as many rejected places, teach the template.
+TEACHING_MARKS = 50
+
+
+class Mode(NamedTuple):
+    """A way to match. The one search goes down to `floor`, so that the slider needs no other."""
+
+    template_name: str
+    threshold: float
+    floor: float
+
+
+MODES = {"similar": Mode("viewer-similar", 0.5, 0.2), "exact": Mode("viewer-exact", 0.8, 0.5)}
+
+
+class Lesson(NamedTuple):
+    """All that a template is made from."""
+
+    mode: str
+    examples: tuple[Region, ...]
+    negatives: tuple[Region, ...] = ()
+
+    @classmethod
+    def of(cls, review: Review, mode: str) -> Lesson | None:
+        if review.example is None:
+            return None
+        marks = [mark for mark in review.marks.values() if not mark.is_example and mode == "similar"]
+        objects = [mark.pose for mark in marks if mark.status != REJECTED][-TEACHING_MARKS:]
+        mistakes = [mark.pose for mark in marks if mark.status == REJECTED][-TEACHING_MARKS:]
+        examples = tuple(pose.region(review.ground) for pose in (review.example, *objects))
+        return cls(mode, examples, tuple(pose.region(review.ground) for pose in mistakes))
+
+    @property
+    def subject(self) -> tuple[str, Region]:
+        """Hits stay meaningful for as long as this is unchanged."""
+        return self.mode, self.examples[0]
+
+    def template(self, image: xr.DataArray) -> Template:
+        if self.mode == "exact":
+            return Template.cut(image, self.examples[0])
+        return learn(image, list(self.examples), negatives=list(self.negatives))
+
+
+class Searcher:
+    """Keeps the hits in step with the lesson.
+
+    A first search shows its hits as they come, and verdicts do not interrupt it. A search after teaching
+    replaces them only when it is complete, so that the user never has less to look at than before.
+    `on_phase` hears "idle", "learning", "searching", "refining", "done", "resumed", "stopped" or "failed",
+    and the share that is done.
+    """
+
+    def __init__(
+        self,
+        image: xr.DataArray,
+        worker: Worker,
+        visible: Callable[[], Window | None],
+        on_hits: Callable[[Lesson, Template, geopandas.GeoDataFrame | None], None],
+        on_phase: Callable[[str, float], None],
+    ) -> None:
+        self._image, self._worker, self._visible = image, worker, visible
+        self._on_hits, self._on_phase = on_hits, on_phase
+        self._taught: Lesson | None = None
+        self._is_halted = False
+        self.coverage = 1.0  # the share of the image that the hits on show come from
+
+    def start(self, lesson: Lesson | None) -> None:
+        """Drop all work and search from the beginning."""
+        self._cancel()
+        self._taught, self._is_halted, self.coverage = None, False, 0.0 if lesson else 1.0
+        self._on_phase("learning" if lesson else "idle", 0)
+        if lesson:
+            self._worker.submit("search", lambda: self._search(lesson, is_live=True))
+
+    def resume(self, lesson: Lesson) -> None:
+        """Make the template again for hits that are already there."""
+        self._taught = lesson
+        self._on_phase("resumed", self.coverage)
+        self._worker.submit("search", lambda: self._on_hits(lesson, lesson.template(self._image), None))
+
+    def teach(self, lesson: Lesson) -> None:
+        """Search again after a pause, unless the user has stopped the search."""
+        if not self._is_halted:
+            self._worker.submit("teach", lambda: self._teach(lesson))
+
+    def stop(self) -> None:
+        self._cancel()
+        self._is_halted = True
+        self._on_phase("stopped", self.coverage)
+
+    def _cancel(self) -> None:
+        self._worker.cancel("search")
+        self._worker.cancel("teach")
+
+    def _report(self, phase: str, progress: float) -> None:
+        if not self._worker.is_stale:
+            self._on_phase(phase, progress)
+
+    def _teach(self, lesson: Lesson) -> None:
+        if self._is_halted:
+            return
+        if lesson == self._taught:
+            self._report("done", 1)
+            return
+        self._report("refining", 0)
+        end = time.monotonic() + PAUSE
+        while time.monotonic() < end and not self._worker.is_stale:
+            time.sleep(POLL)
+        if not self._worker.is_stale:
+            self._search(lesson, is_live=False)
+
+    def _search(self, lesson: Lesson, *, is_live: bool) -> None:
+        try:
+            self._follow(lesson, lesson.template(self._image), is_live)
+        except Exception:
+            if not self._worker.is_stale:
+                self._is_halted = True
+                self._on_phase("failed", self.coverage)
+                raise
+
+    def _follow(self, lesson: Lesson, template: Template, is_live: bool) -> None:
+        if self._worker.is_stale:
+            return
+        mode, phase = MODES[lesson.mode], "searching" if is_live else "refining"
+        job = search(self._image, {mode.template_name: template}, threshold=mode.floor, first=self._visible())
+        self._report(phase, 0)
+        progress, next_showing = 0.0, 0.0
+        while not job.wait(POLL):
+            if self._worker.is_stale:
+                job.cancel()
+                return
+            started = time.monotonic()
+            if job.progress > progress and started >= next_showing:
+                progress = job.progress
+                if is_live:
+                    self._show(lesson, template, job.partial_hits, progress)
+                self._report(phase, progress)
+                # A long table takes a while to make and send, and must leave most of the time to the search.
+                next_showing = started + max(0.2, 8 * (time.monotonic() - started))
+        try:
+            hits = job.result()
+        except Exception:
+            if is_live:
+                self._show(lesson, template, job.partial_hits, job.progress)
+            raise
+        self._show(lesson, template, hits, 1)
+        self._report("done", 1)
+
+    def _show(
+        self, lesson: Lesson, template: Template, hits: geopandas.GeoDataFrame, coverage: float
+    ) -> None:
+        if not self._worker.is_stale:
+            self._taught, self.coverage = lesson, coverage
+            self._on_hits(lesson, template, hits)

@@ -1,0 +1,352 @@
+"""`explore`: the viewer that joins the review, the search, the file and the page."""
+
+from __future__ import annotations
+
+import atexit
+import math
+import os
+import threading
+from pathlib import Path
+from typing import Any
+
+import geopandas
+import numpy as np
+import PIL.Image
+import shapely
+
+from ...matching import limits
+from ...matching.region import Region
+from ...matching.template import Template
+from ...raster.ground import Ground
+from ...raster.image import as_image
+from ...raster.writing import write
+from ...tiling.window import Window
+from ..panel import Panel
+from .canvas import Canvas
+from .controls import Controls
+from .pictures import still
+from .review import ACCEPTED, REJECTED, UNREVIEWED, Candidates, Pose, Review
+from .review_file import SESSION_COLUMNS, ReviewFile, unused_path
+from .searching import MODES, Lesson, Searcher
+
+_BUSY = ("learning", "searching", "refining")
+# Running a cell again leaves its old viewer alive, and the two must not take turns at one file.
+_savers: dict[Path, MosaicViewer] = {}
+
+
+class MosaicViewer(Panel):
+    """Mark one object, see every other, and review them. Make one with `explore`.
+
+    All that the mouse does can be done from Python too. Searches run in the background: `wait` for them
+    before reading `hits` in the same cell.
+    """
+
+    def __init__(self, image: Any, *, hits: str | os.PathLike[str] | None = None) -> None:
+        super().__init__()
+        self._lock = threading.RLock()
+        self._file: ReviewFile | None = None
+        self._is_unsaved = False
+        self._image = as_image(image)
+        self._ground = Ground.of(self._image)
+        self._review = Review(self._ground)
+        self._lesson: Lesson | None = None
+        self._template: Template | None = None
+        self._exported: set[Path] = set()
+        self._canvas = Canvas(self._image, self._ground, self.new_worker)
+        self._search_worker, self._save_worker = self.new_worker(), self.new_worker()
+        self._searcher = Searcher(
+            self._image, self._search_worker, lambda: self._canvas.visible, self._take_hits, self._take_phase
+        )
+        self._controls = Controls(self._canvas, unused_path(Path("hits.gpkg")).name)
+        self._reset_threshold()
+        if hits is not None:
+            self._resume(ReviewFile(hits))
+        self._connect()
+        self.arrange([self._controls])
+
+    @property
+    def hits(self) -> geopandas.GeoDataFrame:
+        """The hits that reach the threshold and all that were reviewed or added, each with its `status`."""
+        with self._lock:
+            return self._table().drop(columns=SESSION_COLUMNS)
+
+    @property
+    def count(self) -> int:
+        """The number of `hits` that are not rejected."""
+        return int((self.hits["status"] != REJECTED).sum())
+
+    @property
+    def template(self) -> Template | None:
+        """What the hits were found with, or None before there are any."""
+        return self._template
+
+    @property
+    def threshold(self) -> float:
+        """The least score of an unreviewed hit. Setting it never searches."""
+        return self._controls.threshold.value
+
+    @threshold.setter
+    def threshold(self, value: float) -> None:
+        self._controls.threshold.value = limits.number("threshold", value, self._controls.threshold.min, 1)
+
+    @property
+    def mode(self) -> str:
+        """Either "similar", which uses `learn`, or "exact", which uses `Template.cut`."""
+        return self._controls.mode.value
+
+    @mode.setter
+    def mode(self, value: str) -> None:
+        if value not in MODES:
+            raise ValueError(f"mode must be 'similar' or 'exact', not {value!r}.")
+        self._controls.mode.value = value
+
+    def mark(self, region: Region) -> None:
+        """Add an object. The first is the example, and starts the search."""
+        if not isinstance(region, Region):
+            raise TypeError(f"An object is marked by a rotlab.Region, not by {region!r}.")
+        self._add(Pose.of(region, self._ground), can_be_example=True)
+
+    def accept(self, hits: geopandas.GeoDataFrame) -> None:
+        """Accept some rows of `hits`."""
+        self._judge(self._poses_of(hits), ACCEPTED)
+
+    def reject(self, hits: geopandas.GeoDataFrame) -> None:
+        """Reject some rows of `hits`. Added objects among them are removed."""
+        self._judge(self._poses_of(hits), REJECTED)
+
+    def undo(self) -> None:
+        """Take back the last verdict, or the last object that was added or reshaped."""
+        with self._lock:
+            self._review_changed(focus=self._review.undo())
+
+    def cancel(self) -> None:
+        """Stop the search and keep the hits so far. Verdicts then start no other until `search`."""
+        if self._canvas.search["phase"] in _BUSY:
+            self._searcher.stop()
+
+    def search(self) -> None:
+        """Search again, with all that the review has taught."""
+        self.clear_error()
+        self._searcher.start(self._lesson)
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Wait for the search, then the file, at most `timeout` seconds each, and say whether both are done."""
+        return self._search_worker.wait(timeout) and self._save_worker.wait(timeout)
+
+    def export(self, path: str | os.PathLike[str]) -> Path:
+        """Write the hits that are not rejected, as `rotlab.write` does."""
+        if self._file is not None and Path(path).expanduser().resolve() == self._file.path:
+            raise ValueError(f"{path} holds the review, with its rejected hits. Export to another name.")
+        hits, coverage = self.hits, self._searcher.coverage
+        hits = hits[hits["status"] != REJECTED].reset_index(drop=True)
+        written = write(hits, path)
+        self._exported.add(written.resolve())
+        partly = f", from {math.floor(100 * coverage)}% of the image" if coverage < 1 else ""
+        self._canvas.notice = f"Exported {len(hits):,} to {path}{partly}"
+        return written
+
+    def picture(self) -> PIL.Image.Image:
+        hits = self.hits
+        footprints = hits.geometry[hits["status"] != REJECTED]
+        outlines = [
+            np.column_stack(self._ground.map_to_file(*shapely.get_coordinates(f).T)) for f in footprints
+        ]
+        return still(self._image.data, self._canvas.stretch, outlines)
+
+    def close(self) -> None:
+        """Save the review, stop all work and remove the viewer from the page."""
+        if self._file is not None and self.comm is not None:
+            self._save_worker.wait()
+            self._save()
+            for path in [path for path, viewer in _savers.items() if viewer is self]:
+                del _savers[path]
+        super().close()
+
+    def _connect(self) -> None:
+        def guarded(action: Any) -> Any:
+            def handle(*_: Any) -> None:
+                with self.showing_errors():
+                    action()
+
+            return handle
+
+        controls = self._controls
+        controls.undo.on_click(guarded(self.undo))
+        controls.export.on_click(guarded(self._export_by_button))
+        controls.search.on_click(guarded(self._stop_or_search))
+        controls.mode.observe(guarded(self._change_mode), "value")
+        controls.threshold.observe(guarded(self._save_soon), "value")
+        self._canvas.on_msg(self._receive)
+
+    def _receive(self, _canvas: Canvas, request: dict[str, Any], _buffers: Any) -> None:
+        with self.showing_errors():
+            match request["kind"]:
+                case "hello":
+                    with self._lock:
+                        self._canvas.show(self._review, with_candidates=True)
+                case "add":
+                    replacing = request.get("replacing") and Pose(*request["replacing"])
+                    self._add(Pose(*request["pose"]), request["canBeExample"], replacing)
+                case "judge":
+                    self._judge([Pose(*request["pose"])], request["status"])
+                case "undo":
+                    self.undo()
+                case _:
+                    self._canvas.answer(request)
+
+    def _resume(self, file: ReviewFile) -> None:
+        if file.path in _savers:
+            _savers[file.path].close()
+        table = file.load(self._review, [mode.template_name for mode in MODES.values()])
+        waiting = table[table["status"] == UNREVIEWED]
+        names = set((waiting if len(waiting) else table)["template"])
+        self.mode = "exact" if MODES["exact"].template_name in names else "similar"
+        self._reset_threshold()
+        slider, saved = self._controls.threshold, table.attrs.get("review_threshold")
+        if saved is not None or len(waiting):
+            slider.value = math.floor(100 * waiting["score"].min()) / 100 if saved is None else saved
+        self._lesson = Lesson.of(self._review, self.mode)
+        if self._lesson is not None:
+            # The file holds none of the viewer's own hits below its threshold.
+            slider.min = slider.min if len(self._review.given.poses) else min(slider.value, 0.99)
+            self._searcher.coverage = table.attrs.get("share_searched", 1.0)
+            self._searcher.resume(self._lesson)
+        self._file, _savers[file.path] = file, self
+        self._canvas.notice = f"Saving to {file.path.name}"
+
+    def _poses_of(self, hits: geopandas.GeoDataFrame) -> list[Pose]:
+        if not isinstance(hits, geopandas.GeoDataFrame):
+            raise TypeError(
+                f"Give rows of viewer.hits, such as viewer.hits.tail(1), not {type(hits).__name__}."
+            )
+        has_front = self._template is None or self._template.has_front
+        return [Pose(*pose) for pose in Candidates(hits, self._ground, has_front).poses.tolist()]
+
+    def _add(self, pose: Pose, can_be_example: bool, replacing: Pose | None = None) -> None:
+        with self._lock:
+            try:
+                region = pose.region(self._ground)
+                if not Window.whole(self._ground.file_shape).holds(
+                    np.array(region.row), np.array(region.col)
+                ):
+                    raise ValueError(f"Row {region.row:.0f}, column {region.col:.0f} is outside the image.")
+                if max(region.shape) > limits.TEMPLATE_SIDE:
+                    raise ValueError(f"An object can be at most {limits.TEMPLATE_SIDE} pixels long. Zoom in.")
+            except ValueError:
+                self._canvas.show(self._review)  # the page has drawn it already
+                raise
+            is_example = can_be_example and self._review.example is None
+            self._review.add(pose, MODES[self.mode].template_name, is_example=is_example, replacing=replacing)
+            self._review_changed()
+
+    def _judge(self, poses: list[Pose], status: str) -> None:
+        with self._lock:
+            for pose in poses:
+                self._review.judge(pose, status, MODES[self.mode].template_name)
+            self._review_changed()
+
+    def _change_mode(self) -> None:
+        with self._lock:
+            self._reset_threshold()
+            self._review_changed()
+
+    def _review_changed(self, focus: Pose | None = None) -> None:
+        before, after = self._lesson, Lesson.of(self._review, self.mode)
+        self._lesson = after
+        is_new_subject = (before and before.subject) != (after and after.subject)
+        if is_new_subject:
+            self._review.found, self._template = self._review.nothing, None
+            self.search()
+        elif after is not None and after != before:
+            self._searcher.teach(after)
+        self._controls.undo.disabled = not self._review.can_undo
+        self._canvas.show(self._review, with_candidates=is_new_subject, focus=focus)
+        self._save_soon()
+
+    def _take_hits(self, lesson: Lesson, template: Template, hits: geopandas.GeoDataFrame | None) -> None:
+        found = None if hits is None else Candidates(hits, self._ground, template.has_front)
+        with self._lock:
+            if self._lesson is None or lesson.subject != self._lesson.subject:
+                return
+            self._template = template
+            if found is not None:
+                self._review.found = found
+                self._controls.threshold.min = self._lowest_score()
+                self._canvas.show(self._review, with_candidates=True)
+                self._is_unsaved = True
+
+    def _take_phase(self, phase: str, progress: float) -> None:
+        self._canvas.search = {"phase": phase, "progress": progress}
+        self._controls.search.description = "Stop" if phase in _BUSY else "Search again"
+        self._controls.search.layout.visibility = "hidden" if phase in ("idle", "done") else "visible"
+        if phase not in _BUSY and self._is_unsaved:
+            self._save_soon()
+
+    def _stop_or_search(self) -> None:
+        if self._canvas.search["phase"] in _BUSY:
+            self.cancel()
+        else:
+            self.search()
+
+    def _lowest_score(self) -> float:
+        return math.floor(100 * self._review.given.poses[:, 5].min(initial=MODES[self.mode].floor)) / 100
+
+    def _reset_threshold(self) -> None:
+        self._controls.threshold.min = self._lowest_score()
+        self._controls.threshold.value = MODES[self.mode].threshold
+
+    def _table(self, *, keeps_given: bool = False) -> geopandas.GeoDataFrame:
+        table = self._review.table(self.threshold, keeps_given=keeps_given)
+        table.attrs = table.attrs | {
+            "source": self._image.attrs.get("source"),
+            "threshold": self.threshold,
+            "review_threshold": self.threshold,
+            "share_searched": self._searcher.coverage,
+        }
+        return table
+
+    def _export_by_button(self) -> None:
+        self.clear_error()
+        path = Path(self._controls.export_name.value.strip() or "hits.gpkg")
+        if path.expanduser().exists() and path.expanduser().resolve() not in self._exported:
+            raise FileExistsError(f"{path} exists already. Choose another name.")
+        self.export(path)
+
+    def _save_soon(self) -> None:
+        if self._file is not None:
+            self._is_unsaved = True
+            self._save_worker.submit("save", self._save)
+
+    def _save(self) -> None:
+        with self._lock:
+            if self._file is None or not self._is_unsaved:
+                return
+            table, self._is_unsaved = self._table(keeps_given=True), False
+        try:
+            left = self._file.save(table)
+        except Exception:
+            self._is_unsaved, self._canvas.notice = True, "Not saved"
+            raise
+        self._canvas.notice = f"Saved to {self._file.path.name}"
+        if left is not None:
+            self.show_error(
+                OSError(
+                    f"{left.name} was changed elsewhere, so this review is now in {self._file.path.name}."
+                )
+            )
+
+
+@atexit.register
+def _save_all() -> None:
+    for viewer in list(_savers.values()):
+        viewer._save_worker.wait()
+        viewer._save()
+
+
+def explore(image: Any, hits: str | os.PathLike[str] | None = None) -> MosaicViewer:
+    """Open an image of any size in the mosaic viewer.
+
+    `image` is a path, or a NumPy, Dask or xarray array. `hits` names a `.gpkg`, `.geojson` or `.csv` file:
+    the review resumes from it if it exists, and is saved to it after every change.
+    """
+    return MosaicViewer(image, hits=hits)
