@@ -1,4 +1,5 @@
 from . import banks, plot, samples, widgets
+from .extension import load_ipython_extension
 from .manifolds.decomposition import decompose
 from .manifolds.edges import detect_edges
 from .manifolds.fitting import fit_manifold, manifold_distance

@@ -20,6 +20,7 @@ from ...raster.ground import Ground
 STATUSES = UNREVIEWED, ACCEPTED, REJECTED, ADDED = "unreviewed", "accepted", "rejected", "added"
 # A new hit is at a judged place if its centre is within this share of the footprint's size from it.
 SAME_PLACE = 0.35
+SAME_POSE = 1e-3
 
 
 class Pose(NamedTuple):
@@ -48,7 +49,7 @@ class Pose(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """A verdict or an added object, with its row of the table. `given` numbers the given hit that it judges."""
+    """A verdict or an added object, with its row of the table and the number of any given hit under it."""
 
     status: str
     pose: Pose
@@ -83,8 +84,8 @@ class Candidates:
 
     def number_of(self, pose: Pose) -> int | None:
         """The candidate that has this very pose."""
-        same = np.flatnonzero((np.abs(self.poses[:, :6] - pose[:6]) < 1e-3).all(axis=1))
-        return int(same[0]) if len(same) else None
+        nearby = sorted(self._tree.query_ball_point(pose[:2], SAME_POSE))
+        return next((n for n in nearby if np.abs(self.poses[n, :6] - pose[:6]).max() < SAME_POSE), None)
 
 
 class Review:
@@ -95,7 +96,7 @@ class Review:
         self.nothing = Candidates(_table_of([], ground, "", 1), ground)
         self.given = self.found = self.nothing
         self.marks: dict[int, Mark] = {}
-        self._history: list[tuple[int, Mark | None]] = []
+        self._history: list[dict[int, Mark | None]] = []
         self._keys = itertools.count()
 
     @property
@@ -112,41 +113,34 @@ class Review:
 
     def add(self, pose: Pose, name: str, *, is_example: bool = False, replacing: Pose | None = None) -> None:
         """Add an object, or reshape one. One added on top of a mark takes that mark's place."""
-        key = self._key_at(replacing or pose, within=0.5 * SAME_PLACE * min(pose.height, pose.width))
+        [key] = self._keys_at([replacing or pose], within=0.5 * SAME_PLACE * min(pose.height, pose.width))
         old = None if key is None else self.marks[key]
         is_example = is_example or (old is not None and old.is_example)
         given = old.given if old else next(iter(self.given.at_places_of(np.array([pose])).tolist()), None)
-        self._set(key, Mark(ADDED, pose, self._record(pose, name, is_example), is_example, given))
+        mark = Mark(ADDED, pose, self._record(pose, name, is_example), is_example, given)
+        self._change({next(self._keys) if key is None else key: mark})
 
-    def judge(self, pose: Pose, status: str, name: str) -> None:
+    def judge(self, poses: list[Pose], status: str, name: str) -> None:
         """Give a verdict, or take it back with "unreviewed". An added object goes unless it is accepted."""
-        key = self._key_at(pose, within=1e-3)
-        if key is not None:
-            mark = self.marks[key]
-            if status == mark.status or (mark.status, status) == (ADDED, ACCEPTED):
-                return
-            is_kept = mark.status != ADDED and status != UNREVIEWED
-            self._set(key, mark._replace(status=status) if is_kept else None)
-        elif status != UNREVIEWED:
-            given = self.given.number_of(pose)
-            source, number = (
-                (self.found, self.found.number_of(pose)) if given is None else (self.given, given)
-            )
-            # A newer search may have dropped the hit while the user was looking at it.
-            record = (
-                self._record(pose, name, False) if number is None else source.table.iloc[number].to_dict()
-            )
-            self._set(None, Mark(status, pose, record, given=given))
+        changes: dict[int, Mark | None] = {}
+        for pose, key in zip(poses, self._keys_at(poses, within=SAME_POSE), strict=True):
+            if key is None:
+                if status != UNREVIEWED:
+                    changes[next(self._keys)] = self._verdict(pose, status, name)
+            elif self.marks[key].status == ADDED:
+                if status != ACCEPTED:
+                    changes[key] = None
+            elif self.marks[key].status != status:
+                changes[key] = None if status == UNREVIEWED else self.marks[key]._replace(status=status)
+        self._change(changes)
 
     def undo(self) -> Pose | None:
         """Take back the last change, and say where it was."""
         if not self._history:
             return None
-        key, before = self._history.pop()
-        after = self.marks.pop(key, None)
-        if before is not None:
-            self.marks[key] = before
-        return (before or after).pose  # type: ignore[union-attr]
+        before = self._history.pop()
+        after = self._apply(before)
+        return next(mark.pose for mark in (*before.values(), *after.values()) if mark is not None)
 
     def mark_poses(self) -> np.ndarray:
         return np.array([mark.pose for mark in self.marks.values()], float).reshape(-1, len(Pose._fields))
@@ -185,17 +179,29 @@ class Review:
         table.attrs = self.given.table.attrs | self.found.table.attrs
         return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
-    def _key_at(self, pose: Pose, within: float) -> int | None:
-        distances = {key: math.dist(mark.pose[:2], pose[:2]) for key, mark in self.marks.items()}
-        return min(
-            (key for key in distances if distances[key] <= within), key=distances.__getitem__, default=None
-        )
+    def _keys_at(self, poses: list[Pose], within: float) -> list[int | None]:
+        """For each pose, the key of the nearest mark if it is within reach."""
+        tree, keys = KDTree(self.mark_poses()[:, :2]), [*self.marks, None]
+        centres = np.reshape([pose[:2] for pose in poses], (-1, 2))
+        return [keys[number] for number in tree.query(centres, distance_upper_bound=within)[1]]
 
-    def _set(self, key: int | None, mark: Mark | None) -> None:
-        key = next(self._keys) if key is None else key
-        self._history.append((key, self.marks.pop(key, None)))
-        if mark is not None:
-            self.marks[key] = mark
+    def _change(self, changes: dict[int, Mark | None]) -> None:
+        if changes:
+            self._history.append(self._apply(changes))
+
+    def _apply(self, changes: dict[int, Mark | None]) -> dict[int, Mark | None]:
+        """Set or remove marks, and return the changes that would reverse this."""
+        reverse = {key: self.marks.pop(key, None) for key in changes}
+        self.marks |= {key: mark for key, mark in changes.items() if mark is not None}
+        return reverse
+
+    def _verdict(self, pose: Pose, status: str, name: str) -> Mark:
+        for hits in (self.given, self.found):
+            if (number := hits.number_of(pose)) is not None:
+                pose, given = Pose(*hits.poses[number].tolist()), number if hits is self.given else None
+                return Mark(status, pose, hits.table.iloc[number].to_dict(), given=given)
+        # A newer search dropped the hit while the user was looking at it.
+        return Mark(status, pose, self._record(pose, name, False))
 
     def _record(self, pose: Pose, name: str, is_example: bool) -> dict[str, Any]:
         example = pose if is_example else self.example or pose

@@ -1,4 +1,4 @@
-"""The file that a review is resumed from and saved to."""
+"""Saving a review to a file, and resuming one from a file or a table."""
 
 from __future__ import annotations
 
@@ -11,7 +11,9 @@ from pathlib import Path
 import geopandas
 import numpy as np
 
+from ...raster.ground import Ground
 from ...raster.handles import file_version
+from ...raster.vectors import NUMBER_COLUMNS
 from ...raster.writing import TABLE_FORMATS, read_hits, write
 from .review import ADDED, STATUSES, UNREVIEWED, Candidates, Mark, Pose, Review
 
@@ -22,11 +24,6 @@ class ReviewFile:
     """A table of hits with their statuses. It is never written over changes that were made elsewhere."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        if not isinstance(path, str | os.PathLike):
-            raise TypeError(
-                f"hits must be a file's path, not {type(path).__name__}. "
-                "Save a table with rotlab.write(hits, 'hits.gpkg') and pass that name."
-            )
         self.path = Path(path).expanduser().resolve()
         if self.path.suffix.lower() not in TABLE_FORMATS:
             raise ValueError(f"Cannot keep hits in {path}: the name must end in {', '.join(TABLE_FORMATS)}.")
@@ -35,39 +32,10 @@ class ReviewFile:
         self._version: tuple[int, ...] | None = None
         self._lock = threading.Lock()
 
-    def load(self, review: Review, own_names: Collection[str]) -> geopandas.GeoDataFrame:
-        """Fill a new review from the file, if there is one, and return the table.
-
-        Hits whose template is among `own_names` came from a viewer, so a new search may replace them.
-        """
+    def read(self, ground: Ground) -> geopandas.GeoDataFrame | None:
+        """The table, or None if there is no file yet."""
         self._version = file_version(str(self.path))
-        table = read_hits(self.path, review.ground) if self._version else review.nothing.table
-        table = table.reset_index(drop=True)
-        table["status"] = (
-            table["status"].fillna("").replace("", UNREVIEWED) if "status" in table else UNREVIEWED
-        )
-        if unknown := set(table["status"]) - set(STATUSES):
-            raise ValueError(
-                f"{self.path} has the status {min(map(str, unknown))!r}. Use {', '.join(STATUSES)}, "
-                "or rename that column."
-            )
-        if "has_front" not in table:
-            table["has_front"] = table["heading"].notna() if "heading" in table else True
-        is_example = table["is_example"].eq(True) if "is_example" in table else np.zeros(len(table), bool)
-        has_front, status = table["has_front"].eq(True).to_numpy(), table["status"].to_numpy(object)
-        plain = table.drop(columns=["status", *SESSION_COLUMNS], errors="ignore")
-        is_own = table["template"].isin(own_names).to_numpy()
-        is_given, is_found = ~is_own & (status != ADDED), is_own & (status != ADDED)
-        review.given = Candidates(plain[is_given], review.ground, has_front[is_given])
-        review.found = Candidates(plain[is_found], review.ground, has_front[is_found])
-        judged, given_numbers = np.flatnonzero(status != UNREVIEWED), np.cumsum(is_given) - 1
-        marked = Candidates(plain.iloc[judged], review.ground, has_front[judged])
-        for row, pose, record in zip(
-            judged, marked.poses.tolist(), marked.table.to_dict("records"), strict=True
-        ):
-            given = int(given_numbers[row]) if is_given[row] else None
-            review.restore(Mark(status[row], Pose(*pose), record, bool(is_example[row]), given))
-        return table
+        return read_hits(self.path, ground) if self._version else None
 
     def save(self, table: geopandas.GeoDataFrame) -> Path | None:
         """Write the table. If the file has changed elsewhere, move to a new name and return the old."""
@@ -84,3 +52,38 @@ def unused_path(path: Path) -> Path:
     """`path`, or the first of name-2, name-3 and so on that does not exist."""
     numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
     return next(name for name in itertools.chain([path], numbered) if not name.exists())
+
+
+def restore(
+    review: Review, table: geopandas.GeoDataFrame, own_names: Collection[str]
+) -> geopandas.GeoDataFrame:
+    """Fill a new review from a table of hits, and return the table with a status in every row.
+
+    Hits whose template is among `own_names` came from a viewer, so a new search may replace them.
+    """
+    if missing := [name for name in (*NUMBER_COLUMNS, "template") if name not in table]:
+        raise ValueError(f"This is not a table of hits: it has no column {', '.join(missing)}.")
+    if table.crs != review.ground.crs:
+        raise ValueError("The hits are not in the image's CRS. Convert them with hits.to_crs.")
+    table = table.reset_index(drop=True)
+    table["status"] = table["status"].fillna("").replace("", UNREVIEWED) if "status" in table else UNREVIEWED
+    if unknown := set(table["status"]) - set(STATUSES):
+        raise ValueError(
+            f"A hit has the status {min(map(str, unknown))!r}. Use {', '.join(STATUSES)}, "
+            "or rename that column."
+        )
+    if "has_front" not in table:
+        table["has_front"] = table["heading"].notna() if "heading" in table else True
+    is_example = table["is_example"].eq(True) if "is_example" in table else np.zeros(len(table), bool)
+    has_front, status = table["has_front"].eq(True).to_numpy(), table["status"].to_numpy(object)
+    plain = table.drop(columns=["status", *SESSION_COLUMNS], errors="ignore")
+    is_own = table["template"].isin(own_names).to_numpy()
+    is_given, is_found = ~is_own & (status != ADDED), is_own & (status != ADDED)
+    review.given = Candidates(plain[is_given], review.ground, has_front[is_given])
+    review.found = Candidates(plain[is_found], review.ground, has_front[is_found])
+    judged, given_numbers = np.flatnonzero(status != UNREVIEWED), np.cumsum(is_given) - 1
+    marked = Candidates(plain.iloc[judged], review.ground, has_front[judged])
+    for row, pose, record in zip(judged, marked.poses.tolist(), marked.table.to_dict("records"), strict=True):
+        given = int(given_numbers[row]) if is_given[row] else None
+        review.restore(Mark(status[row], Pose(*pose), record, bool(is_example[row]), given))
+    return table

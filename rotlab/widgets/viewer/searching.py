@@ -87,12 +87,20 @@ class Searcher:
         self.coverage = 1.0  # the share of the image that the hits on show come from
 
     def start(self, lesson: Lesson | None) -> None:
-        """Drop all work and search from the beginning."""
+        """Drop all work and search for something new, or for nothing."""
         self._cancel()
-        self._taught, self._is_halted, self.coverage = None, False, 0.0 if lesson else 1.0
-        self._on_phase("learning" if lesson else "idle", 0)
+        self._taught, self.coverage = None, 0.0 if lesson else 1.0
         if lesson:
-            self._worker.submit("search", lambda: self._search(lesson, is_live=True))
+            self.repeat(lesson)
+        else:
+            self._on_phase("idle", 0)
+
+    def repeat(self, lesson: Lesson) -> None:
+        """Search now, from the beginning."""
+        self._cancel()
+        self._is_halted, is_live = False, self.coverage < 1
+        self._on_phase("learning", 0)
+        self._worker.submit("search", lambda: self._search(lesson, is_live=is_live))
 
     def resume(self, lesson: Lesson) -> None:
         """Make the template again for hits that are already there."""

@@ -26,8 +26,10 @@ from .canvas import Canvas
 from .controls import Controls
 from .pictures import still
 from .review import ACCEPTED, REJECTED, UNREVIEWED, Candidates, Pose, Review
-from .review_file import SESSION_COLUMNS, ReviewFile, unused_path
+from .review_file import SESSION_COLUMNS, ReviewFile, restore, unused_path
 from .searching import MODES, Lesson, Searcher
+
+Hits = str | os.PathLike[str] | geopandas.GeoDataFrame | None
 
 _BUSY = ("learning", "searching", "refining")
 # Running a cell again leaves its old viewer alive, and the two must not take turns at one file.
@@ -41,7 +43,7 @@ class MosaicViewer(Panel):
     before reading `hits` in the same cell.
     """
 
-    def __init__(self, image: Any, *, hits: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, image: Any, *, hits: Hits = None) -> None:
         super().__init__()
         self._lock = threading.RLock()
         self._file: ReviewFile | None = None
@@ -59,8 +61,12 @@ class MosaicViewer(Panel):
         )
         self._controls = Controls(self._canvas, unused_path(Path("hits.gpkg")).name)
         self._reset_threshold()
-        if hits is not None:
-            self._resume(ReviewFile(hits))
+        if isinstance(hits, geopandas.GeoDataFrame):
+            self._resume(hits)
+        elif isinstance(hits, str | os.PathLike):
+            self._keep_in(ReviewFile(hits))
+        elif hits is not None:
+            raise TypeError(f"hits must be a file's path or a table from find, not {type(hits).__name__}.")
         self._connect()
         self.arrange([self._controls])
 
@@ -127,10 +133,12 @@ class MosaicViewer(Panel):
     def search(self) -> None:
         """Search again, with all that the review has taught."""
         self.clear_error()
-        self._searcher.start(self._lesson)
+        if self._lesson is None:
+            raise ValueError("There is nothing to search for yet. Mark an example first.")
+        self._searcher.repeat(self._lesson)
 
     def wait(self, timeout: float | None = None) -> bool:
-        """Wait for the search, then the file, at most `timeout` seconds each, and say whether both are done."""
+        """Wait for the search and the file, at most `timeout` seconds each, and say if both are done."""
         return self._search_worker.wait(timeout) and self._save_worker.wait(timeout)
 
     def export(self, path: str | os.PathLike[str]) -> Path:
@@ -147,10 +155,9 @@ class MosaicViewer(Panel):
 
     def picture(self) -> PIL.Image.Image:
         hits = self.hits
-        footprints = hits.geometry[hits["status"] != REJECTED]
-        outlines = [
-            np.column_stack(self._ground.map_to_file(*shapely.get_coordinates(f).T)) for f in footprints
-        ]
+        footprints = hits.geometry[hits["status"] != REJECTED].to_numpy()
+        points = np.column_stack(self._ground.map_to_file(*shapely.get_coordinates(footprints).T))
+        outlines = np.split(points, np.cumsum(shapely.get_num_coordinates(footprints)))[:-1]
         return still(self._image.data, self._canvas.stretch, outlines)
 
     def close(self) -> None:
@@ -194,10 +201,16 @@ class MosaicViewer(Panel):
                 case _:
                     self._canvas.answer(request)
 
-    def _resume(self, file: ReviewFile) -> None:
+    def _keep_in(self, file: ReviewFile) -> None:
         if file.path in _savers:
             _savers[file.path].close()
-        table = file.load(self._review, [mode.template_name for mode in MODES.values()])
+        if (table := file.read(self._ground)) is not None:
+            self._resume(table)
+        self._file, _savers[file.path] = file, self
+        self._canvas.notice = f"Changes are saved to {file.path.name}"
+
+    def _resume(self, table: geopandas.GeoDataFrame) -> None:
+        table = restore(self._review, table, [mode.template_name for mode in MODES.values()])
         waiting = table[table["status"] == UNREVIEWED]
         names = set((waiting if len(waiting) else table)["template"])
         self.mode = "exact" if MODES["exact"].template_name in names else "similar"
@@ -211,8 +224,6 @@ class MosaicViewer(Panel):
             slider.min = slider.min if len(self._review.given.poses) else min(slider.value, 0.99)
             self._searcher.coverage = table.attrs.get("share_searched", 1.0)
             self._searcher.resume(self._lesson)
-        self._file, _savers[file.path] = file, self
-        self._canvas.notice = f"Saving to {file.path.name}"
 
     def _poses_of(self, hits: geopandas.GeoDataFrame) -> list[Pose]:
         if not isinstance(hits, geopandas.GeoDataFrame):
@@ -241,8 +252,7 @@ class MosaicViewer(Panel):
 
     def _judge(self, poses: list[Pose], status: str) -> None:
         with self._lock:
-            for pose in poses:
-                self._review.judge(pose, status, MODES[self.mode].template_name)
+            self._review.judge(poses, status, MODES[self.mode].template_name)
             self._review_changed()
 
     def _change_mode(self) -> None:
@@ -256,7 +266,8 @@ class MosaicViewer(Panel):
         is_new_subject = (before and before.subject) != (after and after.subject)
         if is_new_subject:
             self._review.found, self._template = self._review.nothing, None
-            self.search()
+            self.clear_error()
+            self._searcher.start(after)
         elif after is not None and after != before:
             self._searcher.teach(after)
         self._controls.undo.disabled = not self._review.can_undo
@@ -343,10 +354,11 @@ def _save_all() -> None:
         viewer._save()
 
 
-def explore(image: Any, hits: str | os.PathLike[str] | None = None) -> MosaicViewer:
+def explore(image: Any, hits: Hits = None) -> MosaicViewer:
     """Open an image of any size in the mosaic viewer.
 
     `image` is a path, or a NumPy, Dask or xarray array. `hits` names a `.gpkg`, `.geojson` or `.csv` file:
-    the review resumes from it if it exists, and is saved to it after every change.
+    the review resumes from it if it exists, and is saved to it after every change. It may also be a table from
+    `find`, which is shown for review and not saved.
     """
     return MosaicViewer(image, hits=hits)

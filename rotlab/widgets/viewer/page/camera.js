@@ -41,9 +41,9 @@ export class Camera {
   }
 
   place({ row = this.row, col = this.col, zoom = this.zoom }) {
+    this.zoom = this.limited(zoom);
     this.row = Math.min(Math.max(row, 0), this.rows - 1);
     this.col = Math.min(Math.max(col, 0), this.cols - 1);
-    this.zoom = this.limited(zoom);
     this.onChange();
   }
 

@@ -20,9 +20,9 @@ const PAN_PIXELS = 80;
 const FINE_PAN_PIXELS = 6;
 
 export function keyCard() {
-  const keys = (names) => element("dt", {}, ...names.split(" ").map((name) => element("kbd", {}, name)));
-  const rows = CARD.flatMap(([names, meaning]) => [keys(names), element("dd", {}, meaning)]);
-  return element("dl", { class: "rotlab-card rotlab-floating", hidden: "" }, ...rows);
+  const keys = (names) => element("div", {}, ...names.split(" ").map((name) => element("kbd", {}, name)));
+  const rows = CARD.flatMap(([names, meaning]) => [keys(names), element("span", {}, meaning)]);
+  return element("div", { class: "rotlab-key-card rotlab-floating", hidden: "" }, ...rows);
 }
 
 export function keyHandler({ map, gallery, review, tool, send }) {

@@ -70,7 +70,15 @@ export class MapView {
     const size = Math.max(hit.height, hit.width);
     const { zoom } = this.camera.destination ?? this.camera;
     const isReadable = size * zoom > 60 && size * zoom < 0.6 * this.camera.height;
-    this.camera.fly({ row: hit.row, col: hit.col, zoom: isReadable ? zoom : 110 / size });
+    const closer = isReadable ? zoom : 110 / size;
+    // Near the image's edge the hit goes off centre, so that ground fills the map.
+    const inside = (centre, side, pixels) => {
+      const half = Math.min(pixels / 2 / closer, side / 2);
+      const slack = Math.max(1.2 * size - Math.min(centre, side - centre), 0);
+      return Math.min(Math.max(centre, half - slack), side - half + slack);
+    };
+    const { rows, cols, width, height } = this.camera;
+    this.camera.fly({ row: inside(hit.row, rows, height), col: inside(hit.col, cols, width), zoom: closer });
   }
 
   /** Only the kernel knows the map's projection. */

@@ -1,0 +1,43 @@
+"""The IPython extension: `%load_ext rotlab`, then `%rotlab PATH_OR_VARIABLE`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from IPython.core.error import UsageError
+from IPython.core.magic import Magics, line_magic, magics_class
+from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from .widgets.viewer import MosaicViewer
+
+
+@magics_class
+class RotlabMagics(Magics):
+    @magic_arguments()
+    @argument("image", nargs="*", help="a variable, or else a path or URL; by default a generated airfield")
+    @argument("--hits", help="a file to resume the review from and save it to, or a variable of hits")
+    @line_magic
+    def rotlab(self, line: str) -> MosaicViewer:
+        """Open an image in the mosaic viewer. `viewer = %rotlab ...` keeps it, for `viewer.hits`."""
+        from . import explore, samples
+
+        options = parse_argstring(self.rotlab, line)
+        image = self._value_of(" ".join(options.image)) if options.image else samples.airfield()[0]
+        try:
+            return explore(image, hits=options.hits and self._value_of(options.hits))
+        except (OSError, ValueError, TypeError) as error:
+            raise UsageError(str(error)) from error
+
+    def _value_of(self, word: str) -> object:
+        """The variable of this name, or else the word as a path. In quotes it is always a path."""
+        if word[0] == word[-1] and word[0] in "'\"":
+            return word[1:-1]
+        return self.shell.user_ns.get(word, word)  # type: ignore[union-attr]
+
+
+def load_ipython_extension(shell: InteractiveShell) -> None:
+    """Register `%rotlab`. IPython calls this on `%load_ext rotlab`."""
+    shell.register_magics(RotlabMagics)
