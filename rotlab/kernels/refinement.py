@@ -201,6 +201,7 @@ def _climb(
     highs: np.ndarray,
     floor: float,
     tolerance: float,
+    least_rise: float,
     seen: np.ndarray,
     work: np.ndarray,
 ) -> None:
@@ -245,7 +246,11 @@ def _climb(
                 trial[axis] = min(max(state[axis] + shortened * step[axis], low[axis]), high[axis])
                 step[axis] = trial[axis] - state[axis]
             # `gain` is twice the rise that the quadratic model expects.
-            if not length * shortened > tolerance or best + 2 * gain + 0.01 < floor:
+            if (
+                not length * shortened > tolerance
+                or gain * shortened < 2 * least_rise
+                or best + 2 * gain + 0.01 < floor
+            ):
                 break
 
 
@@ -258,12 +263,14 @@ def climb(
     scales: tuple[float, float] | None = None,
     floor: float = -1.0,
     tolerance: float = 0.002,
+    least_rise: float = 0.0,
 ) -> np.ndarray:
     """Each pose moved to its peak in (band, y, x) planes, with its score and visible share.
 
     `angles` and `scales` are lower and upper bounds; without `scales` each pose keeps its own.
     A climb ends when its step is under `tolerance` pixels (so infinity only scores the poses),
-    or as soon as it clearly cannot reach `floor`. The pattern's values should be of order 1.
+    when it promises under `least_rise`, or as soon as it clearly cannot reach `floor`.
+    The pattern's values should be of order 1.
     """
     lever, per_degree = pattern.lever, pattern.lever * math.pi / 180
     states = np.array(poses, float, order="C")
@@ -286,6 +293,7 @@ def climb(
         highs,
         float(floor),
         float(tolerance),
+        float(least_rise),
         seen,
         np.empty((16, 4)),
     )

@@ -29,7 +29,7 @@ def _thin(
     distance: float,
     turn: float,
     lead: float,
-    summits: bool,
+    slope: float,
 ) -> np.ndarray:
     kept, older = np.zeros(len(poses), np.bool_), np.empty(len(poses), np.int64)
     for index in range(len(poses)):
@@ -42,26 +42,30 @@ def _thin(
                 ) ** 2
                 if apart <= distance**2:
                     turned = abs((poses[index, ANGLE] - poses[other, ANGLE] + 180) % 360 - 180)
-                    keep = turned > turn and poses[other, SCORE] - poses[index, SCORE] <= lead
+                    behind = poses[other, SCORE] - poses[index, SCORE]
+                    keep = behind <= lead if turned > turn else not kept[other] and behind <= slope
                 other = older[other]
-        if keep or summits:
+        if keep or slope < np.inf:
             kept[index], older[index] = keep, newest[around[index, 4]]
             newest[around[index, 4]] = index
     return kept
 
 
 def distinct(
-    poses: np.ndarray, distance: float, turn: float = 180.0, lead: float = np.inf, *, summits: bool = False
+    poses: np.ndarray, distance: float, turn: float = 180.0, lead: float = np.inf, *, slope: float = np.inf
 ) -> np.ndarray:
     """The poses, best first, less those within `distance` of a better one.
 
     A rival that is turned by more than `turn` degrees stays, unless it trails by more than `lead`.
-    With `summits`, poses that are dropped still drop worse ones, which leaves only local maxima.
+    A pose that is dropped still drops those that trail it by more than `slope`. That clears the
+    flanks of a peak, but leaves poses all along a level ridge.
     """
     if len(poses) < 2:
         return poses
     poses = poses[ranking(poses)]
-    return poses[_thin(poses, *_cells(poses, distance), float(distance), float(turn), float(lead), summits)]
+    return poses[
+        _thin(poses, *_cells(poses, distance), float(distance), float(turn), float(lead), float(slope))
+    ]
 
 
 @inlined

@@ -13,7 +13,7 @@ from ..kernels.suppression import distinct, survivors
 from ..tiling.window import Window
 from .pyramid import Pyramid, parent_factor
 from .query import Angles, Query
-from .reduction import Reduced, Reductions
+from .reduction import KNOBS, Reduced, Reductions
 from .screen import Screen
 from .stencil import Stencil
 
@@ -77,6 +77,7 @@ class Cascade:
             scales=self.scales,
             floor=floor,
             tolerance=0.003 if is_exact else 0.05,
+            least_rise=0 if is_exact else KNOBS["rise"],
         )
         poses = poses[(poses[:, SCORE] >= floor) & (poses[:, VISIBLE] >= self.query.min_visible - 0.2)]
         # Detail that this level lacks can change the order of rivals at one place by no more than it holds.

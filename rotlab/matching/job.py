@@ -149,6 +149,8 @@ class Job:
             found.append(np.column_stack([poses, np.full(len(poses), number)]))
         poses = np.concatenate(found)
         poses[:, SCORE] = np.clip(poses[:, SCORE], -1, 1).round(6)
+        # An upright object is at 0 degrees, not a rounding error short of 360.
+        poses[poses[:, ANGLE] % 360 > 359.98, ANGLE] = 0
         if self.area is not None:
             poses = poses[shapely.intersects_xy(self.area, poses[:, COL], poses[:, ROW])]
         return poses

@@ -46,7 +46,19 @@ class Reduced:
         return threshold - KNOBS["base"] - lost * (KNOBS["lost"] + KNOBS["slope"] * (1 - threshold))
 
 
-KNOBS = dict(base=0.03, lost=0.15, slope=0.3, kept=0.45, area=40, z=3.2, energy=0.9, screen=0.03, erode=0.5)
+KNOBS = dict(
+    ridge=0.02,
+    rise=0.003,
+    base=0.03,
+    lost=0.15,
+    slope=0.3,
+    kept=0.45,
+    area=40,
+    z=3.2,
+    energy=0.9,
+    screen=0.03,
+    erode=0.5,
+)
 
 
 class Reductions:

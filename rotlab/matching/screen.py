@@ -73,8 +73,9 @@ class Screen:
         if len(masks) == 1:
             return template, mask_family(masks, self.angles, 0)
         # The mean mask comes first, and the last mask follows from it and the others.
-        mean, weights[-1] = masks.mean(axis=0, keepdims=True), -1
+        mean = masks.mean(axis=0, keepdims=True)
         mask_weights = np.column_stack([np.ones(count, np.float32), weights[:, :-1]])
+        mask_weights[-1, 1:] = -1
         return template, Family(
             np.concatenate([mean, masks[:-1] - mean])[:, None], mask_weights, np.zeros(count, bool)
         )
@@ -114,7 +115,7 @@ class Screen:
         if shares is not None:
             poses[:, SCORE] /= 1 - _allowance(shares[peaks[:, 0].astype(int), peaks[:, 1].astype(int)])
         poses[:, ANGLE] = self._angles_at(peaks[:, 2])
-        poses = distinct(poses, 1.5, 1.5 * self.step, summits=True)
+        poses = distinct(poses, 1.5, 1.5 * self.step, slope=KNOBS["ridge"])
         return poses[own.holds(poses[:, ROW], poses[:, COL])]
 
     def _angles_at(self, places: np.ndarray) -> np.ndarray:

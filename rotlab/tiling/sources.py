@@ -124,16 +124,25 @@ def _assemble(window: Window, places: tuple[tuple[int, Window], ...], *chunks: n
     return out
 
 
-def window_tasks(array: Array) -> tuple[Graph, Callable[[Window], Any]]:
+def _read_or_fail(reader: Reader, window: Window) -> np.ndarray | OSError:
+    try:
+        return reader.read(window)
+    except OSError as error:
+        return error
+
+
+def window_tasks(array: Array, *, errors_as_values: bool = False) -> tuple[Graph, Callable[[Window], Any]]:
     """What a graph needs to read the array, and a maker of task arguments for windows inside it.
 
-    Dask arrays that `follows_chunks` also need their own graph.
+    Dask arrays that `follows_chunks` also need their own graph. With `errors_as_values`, a window that
+    a reader fails on arrives as its OSError.
     """
     if isinstance(array, np.ndarray):
         return {}, lambda window: DataNode(None, array[:, *window.slices()])
     if layer := _reader_layer(array):
         key = f"reader-{tokenize(layer.name)}"
-        return {key: DataNode(key, layer.reader)}, lambda window: Task(None, _read, TaskRef(key), window)
+        read = _read_or_fail if errors_as_values else _read
+        return {key: DataNode(key, layer.reader)}, lambda window: Task(None, read, TaskRef(key), window)
     bands, rows, cols = (np.cumsum((0, *sizes)).tolist() for sizes in array.chunks)
 
     def spanned(edges: list[int], start: int, end: int) -> range:

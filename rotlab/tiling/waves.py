@@ -23,6 +23,10 @@ from .window import Window
 Call = tuple[Window, tuple[Any, ...]]
 
 
+def _call(function: Callable[..., Any], shared: Any, pixels: Any, *arguments: Any) -> Any:
+    return pixels if isinstance(pixels, OSError) else function(shared, pixels, *arguments)
+
+
 class WindowRunner:
     """Calls `function(shared, pixels, *arguments)` on windows of a (band, y, x) array.
 
@@ -39,7 +43,7 @@ class WindowRunner:
             self.workers = 1 if self._get is dask.get else dask.config.get("num_workers", None) or CPU_COUNT
 
     def read_from(self, array: Array) -> None:
-        self._graph, self._pixels = window_tasks(array)
+        self._graph, self._pixels = window_tasks(array, errors_as_values=True)
         self._needs_chunks = follows_chunks(array)
         if self._needs_chunks:
             self._graph |= dict(array.__dask_graph__())  # type: ignore[union-attr]
@@ -59,7 +63,7 @@ class WindowRunner:
         tasks: Graph = {name: DataNode(name, self._shared)}
         keys = [(name, index) for index in range(len(calls))]
         for key, (window, arguments) in zip(keys, calls, strict=True):
-            tasks[key] = Task(key, self._function, TaskRef(name), self._pixels(window), *arguments)
+            tasks[key] = Task(key, _call, self._function, TaskRef(name), self._pixels(window), *arguments)
         graph = cull(ChainMap(tasks, self._graph), keys)[0] if self._needs_chunks else tasks | self._graph
         finished: dict[Any, Any] = {}
 
