@@ -7,14 +7,7 @@ from pathlib import Path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "folder",
-        nargs="?",
-        type=Path,
-        default="rotlab-tutorials",
-        metavar="FOLDER",
-        help="default: %(default)s",
-    )
+    parser.add_argument("folder", nargs="?", type=Path, metavar="FOLDER", help="default: rotlab-tutorials")
 
 
 def run(options: Namespace) -> None:

@@ -63,4 +63,4 @@ def test_lab_opens_the_folder(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "rotlab.lab", types.SimpleNamespace(open_lab=opened.append))
     command.succeeds("lab")
     command.succeeds("lab mine")
-    assert opened == [Path("rotlab-tutorials"), Path("mine")]
+    assert opened == [None, Path("mine")]
