@@ -2,17 +2,20 @@
 
 import math
 
+WHEEL_RATE = 0.003  # as in gestures.js
+
 
 class ViewerDriver:
     """The one viewer in a `jupyter_browser.Notebook`. Places are rows and columns of the ground view."""
 
-    def __init__(self, notebook):
+    def __init__(self, notebook, *, settled=True):
         self.page = notebook.page
         self.root = self.page.locator(".rotlab-viewer")
         self.map = self.page.locator(".rotlab-map")
-        self.map.wait_for()
+        self.page.wait_for_selector(".rotlab-map[data-zoom]")
         self.root.evaluate("node => node.scrollIntoView({ block: 'center' })")
-        self.settle()
+        if settled:
+            self.settle()
 
     def settle(self):
         """Wait until the map is still and has all of its tiles."""
@@ -43,6 +46,24 @@ class ViewerDriver:
         box, (middle_row, middle_col, zoom) = self.map.bounding_box(), self.camera()
         x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
         return x + (col - middle_col) * zoom, y + (row - middle_row) * zoom
+
+    def look_at(self, row, col, *, zoom):
+        """Drag a place to the middle of the map, then turn the wheel to this zoom."""
+        middle = self.on_screen(*self.camera()[:2])
+        self.drag(self.on_screen(row, col), middle)
+        self.settle()
+        self.zoom_to(zoom)
+        self.settle()
+
+    def zoom_to(self, zoom):
+        """Turn the wheel over the middle of the map, without waiting for tiles."""
+        row, col, now = self.camera()
+        self.map.focus()
+        self.page.mouse.move(*self.on_screen(row, col))
+        self.page.mouse.wheel(0, math.log(now / zoom) / WHEEL_RATE)
+        self.page.wait_for_function(
+            "zoom => Math.abs(document.querySelector('.rotlab-map').dataset.zoom / zoom - 1) < 0.02", arg=zoom
+        )
 
     def button(self, name):
         return self.root.locator(".jupyter-button", has_text=name)

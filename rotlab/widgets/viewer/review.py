@@ -117,7 +117,9 @@ class Review:
         old = None if key is None else self.marks[key]
         is_example = is_example or (old is not None and old.is_example)
         given = old.given if old else next(iter(self.given.at_places_of(np.array([pose])).tolist()), None)
-        mark = Mark(ADDED, pose, self._record(pose, name, is_example), is_example, given)
+        # A given hit may have columns of the user's own, which the object that replaces it keeps.
+        record = old.record if old else {} if given is None else self.given.table.iloc[given].to_dict()
+        mark = Mark(ADDED, pose, record | self._record(pose, name, is_example), is_example, given)
         self._change({next(self._keys) if key is None else key: mark})
 
     def judge(self, poses: list[Pose], status: str, name: str) -> None:

@@ -358,7 +358,7 @@ def explore(image: Any, hits: Hits = None) -> MosaicViewer:
     """Open an image of any size in the mosaic viewer.
 
     `image` is a path, or a NumPy, Dask or xarray array. `hits` names a `.gpkg`, `.geojson` or `.csv` file:
-    the review resumes from it if it exists, and is saved to it after every change. It may also be a table from
-    `find`, which is shown for review and not saved.
+    the review resumes from it if it exists, and is saved to it after every change. It may also be a table
+    from `find`, which is shown for review and not saved.
     """
     return MosaicViewer(image, hits=hits)
