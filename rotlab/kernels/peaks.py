@@ -68,11 +68,11 @@ def folded_winners(
 def refine_peaks(
     responses: np.ndarray, winners: np.ndarray, table: np.ndarray, sums: np.ndarray, out: np.ndarray
 ) -> None:
-    """Write the winner's score to `out[0]` and a parameter to each further row, for (kernel, pixel) responses.
+    """Write the winner's score to `out[0]` and a parameter to each further row, at every pixel.
 
-    `table` is (member, kernel + 4, 8). A kernel's row weighs its response into the member's score, in lane 0,
-    and into the score times each parameter's step, in the next lanes. The last four rows hold each parameter's
-    value, least step, greatest step and period, which is zero for an open one.
+    `responses` is (kernel, pixel) and `table` is (member, kernel + 4, 8). A kernel's row weighs its response
+    into the member's score, in lane 0, and into the score times each parameter's step, in the next lanes.
+    The last four rows hold each parameter's value, least step, greatest step and period (zero if open).
     `winners` and `out` are padded to whole vectors, and `sums` is (8, 8) workspace.
     """
     kernels, size = responses.shape

@@ -1,5 +1,6 @@
 """Decomposing an image on elementary manifolds: equations 4 and 8 of Cai, Li and Zheng."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,8 +18,9 @@ from .layers import layer
 from .maximum import Maximiser, maximiser_of
 
 BLOCK = 8
-# The responses of one chunk are kept near this many values.
+# The responses of one chunk are kept near this many values, unless that would make very many chunks.
 CHUNK_VALUES = 2**25
+MANY_CHUNKS = 2**14
 
 Manifolds = xr.Dataset | Sequence[xr.Dataset] | Mapping[str, xr.Dataset]
 
@@ -90,7 +92,8 @@ def _maps(pixels: Array, manifold: xr.Dataset) -> dict[str, xr.Variable]:
     n_groups = len(pixels) // n_channels
     bands = {"band": n_groups} if n_groups > 1 else {}
     halo = max(size) // 2
-    chunks = map_chunks(pixels, halo, int(np.clip(np.sqrt(CHUNK_VALUES / n_kernels / n_groups), 256, 2048)))
+    area = max(CHUNK_VALUES / n_kernels / n_groups, math.prod(pixels.shape[1:]) / MANY_CHUNKS)
+    chunks = map_chunks(pixels, halo, min(max(math.isqrt(int(area)), 256), 2048))
     shared = {"halo": halo, "boundary": "reflect", "dtype": np.float32, "chunks": chunks}
     layers = (2 + len(maximiser.names), *bands.values())
     best = map_windows(_best, pixels, layers=layers, arguments=(maximiser, layers), **shared)

@@ -7,9 +7,10 @@ solves (T'T + n M) I = T'r + n M I0, where n is the filters' width.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ..kernels.correlation import Correlator
@@ -53,11 +54,10 @@ class Frame:
             np.exp(1j * np.pi / size * np.outer(np.arange(size), np.arange(length)))
             for size, length in zip(shape, kernels.shape[1:], strict=True)
         )
-        return sum(
-            np.abs(down @ kernel @ waves.T) ** 2 / 2
-            for kernel in kernels
-            for waves in (across, across.conj())
-        )
+        gain = np.zeros(shape)
+        for kernel, waves in product(kernels, (across, across.conj())):
+            gain += np.abs(down @ kernel @ waves.T) ** 2 / 2
+        return gain
 
 
 class Measurements:
@@ -117,20 +117,30 @@ def solve(measured: Sequence[Measurements], means: np.ndarray) -> np.ndarray:
         gain = (gain + 0.1 * gain.max()) * (0.1 + frequency)
     elif gain.min() < LEAST_GAIN * gain.max():
         raise ValueError(
-            f"The kernels pass only {np.sqrt(gain.min() / gain.max()):.0e} of some frequencies, so their responses "
-            "do not fix the image. Fit with a higher dimension and order, add a manifold, or use exact=False."
+            f"The kernels pass only {np.sqrt(gain.min() / gain.max()):.0e} of some frequencies, so their "
+            "responses do not fix the image. Fit with a higher dimension and order, add a manifold, "
+            "or use exact=False."
         )
     gain = gain.astype(np.float32)
 
     def precondition(flat: np.ndarray) -> np.ndarray:
         return fft.idctn(fft.dctn(flat.reshape(shape).astype(np.float32)) / gain).ravel()
 
-    # Solving for the departure from the overall level keeps float32 precise on a bright image.
-    level = means[has_mean].mean() if has_mean.any() else 0.0
-    flat = np.full(shape, level)
-    known = width * enlarged(means - level) + sum(one.spread(one.values - one.of(flat)) for one in measured)
+    # Solving for the departure from a first guess keeps float32 precise on a bright image.
+    guess = _first_guess(means, shape)
+    known = width * enlarged(means - block_sums(guess) / areas)
+    known += sum(one.spread(one.values - one.of(guess)) for one in measured)
     system, preconditioner = (
         LinearOperator((known.size,) * 2, f, dtype=float) for f in (normal, precondition)
     )
     departure, _ = cg(system, known.ravel(), rtol=TOLERANCE, maxiter=ITERATIONS, M=preconditioner)
-    return flat + departure.reshape(shape)
+    return guess + departure.reshape(shape)
+
+
+def _first_guess(means: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A smooth image near the block means. A block without one takes that of the nearest."""
+    lacking = ~np.isfinite(means)
+    if lacking.all():
+        return np.zeros(shape)
+    nearest = ndimage.distance_transform_edt(lacking, return_distances=False, return_indices=True)
+    return ndimage.zoom(means[*nearest], BLOCK, mode="reflect", grid_mode=True)[: shape[0], : shape[1]]

@@ -22,7 +22,7 @@ from .layers import layer
 
 # These three were chosen on half of the images of benchmarks/edges.py.
 COLOUR_GAIN = 4.0
-TEXTURE_DAMPING = 16.0
+TEXTURE_DAMPING = 9.0
 TEXTURE_SIDE = 21
 
 SCALE_LIMITS = (0.5, 32.0)
@@ -38,12 +38,12 @@ def detect_edges(
 ) -> xr.Dataset:
     """Thin, linked edges with their direction and sub-pixel position, lazily.
 
-    `scales` are the standard deviations, in pixels, of the windows on the step filters. With several, an edge
-    must show at all of them, and texture round it counts against it. One scale is quicker and keeps more detail.
-    All bands count, so an edge between colours of equal brightness is found.
+    `scales` are the standard deviations, in pixels, of the windows on the step filters. With several, an
+    edge must show at all of them, and texture round it counts against it. One scale is quicker and keeps
+    thin lines. All bands count, so an edge between colours of equal brightness is found.
 
-    A crest of the strength is an edge if it passes `low` and is joined, through such crests, to one that passes
-    `high`. One threshold follows from the other, and by default both follow from the whole image's strength.
+    A crest of the strength is an edge if it passes `low` and is joined, through such crests, to one that
+    passes `high`. Either follows from the other, and by default both follow from the whole image's strength.
 
     The result has (y, x) maps:
 
@@ -60,7 +60,7 @@ def detect_edges(
     # Nodata is filled from as far away again as the filters reach.
     halo = _reach(widths) * (2 if image.dtype.kind == "f" else 1)
     n_pixels = math.prod(image.shape[1:])
-    is_in_memory = isinstance(image.data, np.ndarray) and not isinstance(image.data.base, np.memmap)
+    is_in_memory = isinstance(image.data, np.ndarray)
     is_held = n_pixels <= (HELD_PIXELS_IN_MEMORY if is_in_memory else HELD_PIXELS)
     measures = map_windows(
         _measure,
@@ -138,7 +138,7 @@ def _measure(block: np.ndarray, window: Window, scales: tuple[float, ...]) -> np
         if flags is None:
             _measure_piece(pixels[:, *needed], scales, maps)
             continue
-        finest = _correlator(scales[:1]).kernels.any(axis=(0, 1))
+        finest = np.abs(_correlator(scales[:1]).kernels).max(axis=(0, 1)) > 0
         unknown = count_under(flags[piece.grown(len(finest) // 2).slices(piece.grown(halo))], finest) > 0
         if not unknown.all():
             filled = continued(pixels - pixels[:, ~flags].mean(axis=1)[:, None, None], ~flags, _reach(scales))

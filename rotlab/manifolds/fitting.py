@@ -31,9 +31,9 @@ def fit_manifold(
     """Model a bank of filters as a polynomial of degree `order` in `dimension` learned coordinates.
 
     `bank` is a (member, dy, dx) array, such as those of `rotlab.banks` or `rotlab.rotations`. Numeric
-    coordinates on its first dimension are its parameters. The coordinates come from maximum variance unfolding
-    of the graph of `n_neighbours` nearest filters, which is remembered, so another `dimension` or `order` is
-    quick. `method="taylor"` is the paper's expansion about one member, which holds only near that member.
+    coordinates on its first dimension are its parameters. The coordinates come from maximum variance
+    unfolding of the graph of `n_neighbours` nearest filters, which is remembered, so another `dimension` or
+    `order` is quick. `method="taylor"` is the paper's expansion about one member, which holds only near it.
 
     The result has:
 
@@ -101,7 +101,7 @@ def fit_manifold(
 
 
 def manifold_distance(a: xr.Dataset, b: xr.Dataset) -> float:
-    """The least L2 distance between a filter on one fitted manifold and one on the other: the paper's Figure 3.
+    """The least L2 distance between the filters of two fitted manifolds: the paper's Figure 3.
 
     The search runs between the members too, wherever a bank's parameters form a grid. Filters of different
     sizes are compared centre on centre. Unit-norm filters are 1.41 apart when they are uncorrelated.
@@ -186,7 +186,7 @@ def _on_one_support(*stacks: np.ndarray) -> list[np.ndarray]:
 def _principal_directions(fitted: np.ndarray, span: Span) -> np.ndarray:
     """The fewest orthonormal rows that span the fitted filters, each even or odd if that takes no more."""
     _, strengths, directions = linalg.svd(fitted, full_matrices=False)
-    cutoff = WEAKEST_KERNEL * strengths[0]
+    cutoff = WEAKEST_KERNEL * min(strengths[0], span.singular_values[0])
     if strengths[0] < 1e-9 * span.singular_values[0]:
         raise ValueError("The polynomial fits nothing of this bank. Raise the dimension or the order.")
     halves = [linalg.svd(fitted * half, full_matrices=False) for half in (span.is_even, ~span.is_even)]

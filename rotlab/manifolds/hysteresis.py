@@ -5,23 +5,23 @@ The first finds the thresholds, the second joins crests across the chunks' borde
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
 from dask.base import tokenize
-from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
 
 from ..tiling.sources import Graph, chunk_windows
 from ..tiling.window import Window
-from .layers import repeated_chunks
+from .layers import plane_of, repeated_chunks
 
 # The high threshold is this multiple of the RMS strength, chosen with the constants of `detect_edges`.
-HIGH_OVER_RMS = 1.7
+HIGH_OVER_RMS = 1.5
 # In an image full of equally strong edges that would pass them all, so it is capped by the strongest.
 HIGH_OVER_PEAK = 0.7
 LOW_OVER_HIGH = 0.7
@@ -47,28 +47,34 @@ def linked_edges(measures: da.Array, low: float | None, high: float | None, *, h
     windows, pitch = chunk_windows(measures.chunks), measures.shape[-1] + 1
     graph: Graph = {}
 
-    def each_chunk(
-        stage: str, after: str | None, function: Callable[..., Any], *arguments: Any
-    ) -> list[Hashable]:
+    def each_chunk(stage: str, after: str | None, function: Callable[..., Any], *arguments: Any) -> None:
         keys: list[Any] = [(measures.name, 0, *index) for index in windows]
         chunks = map(TaskRef, keys) if hold else repeated_chunks(measures, keys, stage, after, graph)
         for (index, window), chunk in zip(windows.items(), chunks, strict=True):
             graph[stage, *index] = Task((stage, *index), function, chunk, window, *arguments)
-        return [(stage, *index) for index in windows]
+
+    def gathered(stage: str) -> Any:
+        # Row after row: asked for all at once, Dask wanders over the image and holds its source's chunks.
+        so_far: Any = List()
+        for row in range(measures.numblocks[1]):
+            key = (f"gathered-{stage}", row)
+            summaries = List(*(TaskRef((stage, row, col)) for col in range(measures.numblocks[2])))
+            graph[key], so_far = Task(key, operator.add, so_far, summaries), TaskRef(key)
+        return so_far
 
     if low is None and high is None:
-        totals = each_chunk(f"totals-{token}", None, _totals)
-        graph[thresholds] = Task(thresholds, _automatic_thresholds, List(*map(TaskRef, totals)))
+        each_chunk(f"totals-{token}", None, _totals)
+        graph[thresholds] = Task(thresholds, _automatic_thresholds, gathered(f"totals-{token}"))
     else:
         high = low / LOW_OVER_HIGH if high is None else high  # type: ignore[operator]
         graph[thresholds] = DataNode(thresholds, (high * LOW_OVER_HIGH if low is None else low, high))
-    borders = []
+    borders = List()
     if len(windows) > 1:
-        borders = each_chunk(f"border-{token}", thresholds, _border, pitch, TaskRef(thresholds))
-    graph[rescued] = Task(rescued, _rescued, List(*map(TaskRef, borders)), pitch)
+        each_chunk(f"border-{token}", thresholds, _border, pitch, TaskRef(thresholds))
+        borders = gathered(f"border-{token}")
+    graph[rescued] = Task(rescued, _rescued, borders, pitch)
     each_chunk(name, rescued, _mark, pitch, TaskRef(thresholds), TaskRef(rescued))
-    layered = HighLevelGraph.from_collections(name, graph, dependencies=[measures])
-    return da.Array(layered, name, measures.chunks[1:], meta=np.empty((0, 0), bool))
+    return plane_of(measures, name, graph, bool)
 
 
 def _totals(maps: np.ndarray, window: Window) -> tuple[float, int, float]:
@@ -87,7 +93,7 @@ def _automatic_thresholds(totals: list[tuple[float, int, float]]) -> Thresholds:
 
 
 def _chains(maps: np.ndarray, thresholds: Thresholds) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The flat indices of the crests above the low threshold, each one's chain, and which chains are strong."""
+    """The flat indices of crests above the low threshold, each one's chain, and which chains are strong."""
     strength, _, offset = maps
     is_crest = (strength > thresholds[0]) & ~np.isnan(offset)
     labels, count = ndimage.label(is_crest, np.ones((3, 3)))

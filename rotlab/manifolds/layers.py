@@ -1,11 +1,12 @@
 """Taking lazy arrays apart, and computing them more than once."""
 
-from collections.abc import Hashable
+from itertools import product
 from typing import Any
 
 import dask.array as da
 import numpy as np
 from dask._task_spec import convert_legacy_graph
+from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, Task, TaskRef
 from dask.utils import key_split
 
@@ -13,30 +14,28 @@ from ..tiling.sources import Graph
 
 
 def layer(stack: da.Array, index: int, dtype: np.typing.DTypeLike = np.float32) -> da.Array:
-    """`stack[index]` of an array that is not chunked along its first axis, with a graph of constant size."""
-    axes = tuple(range(stack.ndim))
-    meta = np.empty((0,) * (stack.ndim - 1), dtype)
-    name = f"layer-{index}-{stack.name}"
-    return da.blockwise(
-        _pick,
-        axes[1:],
-        stack,
-        axes,
-        index,
-        None,
-        meta.dtype.str,
-        None,
-        name=name,
-        meta=meta,
-        align_arrays=False,
-    )
+    """`stack[index].astype(dtype)` for a first axis of one chunk, without the overhead of general slicing."""
+    name, source = f"layer-{index}-{stack.name}", stack.name
+    graph: Graph = {
+        (name, *block): Task((name, *block), _pick, TaskRef((source, 0, *block)), index, dtype)
+        for block in product(*map(range, stack.numblocks[1:]))
+    }
+    return plane_of(stack, name, graph, dtype)
 
 
-def _pick(blocks: list[np.ndarray], index: int, dtype: str) -> np.ndarray:
-    return blocks[0][index].astype(dtype, copy=False)
+def plane_of(stack: da.Array, name: str, graph: Graph, dtype: np.typing.DTypeLike) -> da.Array:
+    """The array that a graph makes from `stack`, chunked like it but without its first axis."""
+    layered = HighLevelGraph.from_collections(name, graph, dependencies=[stack])  # type: ignore[arg-type, list-item]
+    return da.Array(layered, name, stack.chunks[1:], meta=np.empty((0,) * (stack.ndim - 1), dtype))
 
 
-def repeated_chunks(array: da.Array, keys: list[Any], label: str, after: Hashable, graph: Graph) -> list[Any]:
+def _pick(block: np.ndarray, index: int, dtype: np.typing.DTypeLike) -> np.ndarray:
+    return block[index].astype(dtype, copy=False)
+
+
+def repeated_chunks(
+    array: da.Array, keys: list[Any], label: str, after: str | None, graph: Graph
+) -> list[Any]:
     """Task arguments that compute these chunks again from the start, once the key `after` is there.
 
     Dask holds a chunk until its last use, so passes that shared chunks would hold the whole array. Its own

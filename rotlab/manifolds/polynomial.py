@@ -43,5 +43,5 @@ def taylor(embedding: np.ndarray, powers: np.ndarray, filters: np.ndarray) -> np
     coefficients = np.zeros((len(powers), filters.shape[1]))
     coefficients[0] = filters[nearest[0]]
     stencil = monomials(embedding[nearest[1:]] / extent, powers[1:])
-    coefficients[1:] = linalg.pinv(stencil, rtol=1e-8) @ (filters[nearest[1:]] - coefficients[0])
+    coefficients[1:] = linalg.pinv(stencil, rtol=WEAKEST_DIRECTION) @ (filters[nearest[1:]] - coefficients[0])
     return coefficients / monomials(extent[None], powers).T

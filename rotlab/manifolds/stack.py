@@ -48,7 +48,7 @@ def as_bank(bank: Any) -> xr.DataArray:
     }
     bank = xr.DataArray(filters, coordinates, ("member", *filter_dims), attrs=bank.attrs)
     parameters = parameters_of(bank)
-    for name, values in {"filters": filters, **parameters}.items():
+    for name, values in [("filters", filters), *((name, value.values) for name, value in parameters.items())]:
         if not np.isfinite(values).all():
             raise ValueError(f"There is NaN or inf in the bank's {name}. Replace it, or drop those members.")
     for name, parameter in parameters.items():

@@ -1,4 +1,4 @@
-"""Maximum variance unfolding (Weinberger and Saul): pull points apart while neighbours keep their distance."""
+"""Maximum variance unfolding (Weinberger and Saul): spread points out, keeping neighbours' distances."""
 
 import numpy as np
 from scipy import linalg
@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 from .semidefinite import ACCEPTABLE, widest_gram
 
 MAX_LANDMARKS = 512
-MAX_LINKS = 8000
+MAX_LINKS = 5000
 # Distances this close count as equal, so that rounding does not break a bank's symmetries.
 TIE = 1 + 1e-4
 # Added to squared lengths, relative to their mean. It gives flat neighbourhoods a strictly feasible solution.
