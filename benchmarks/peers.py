@@ -50,12 +50,16 @@ def opencv_loop(
     return best * gain(mask) if is_disc else best, (np.array(kernel.shape) - 1) / 2
 
 
-def corrmatch_find(image: np.ndarray, pixels: np.ndarray, *, threshold: float = 0.8, levels: int = 3) -> list:
-    """Its settings that lose no objects and are fastest. It takes 8-bit grey rectangles."""
+def corrmatch_find(
+    image: np.ndarray, pixels: np.ndarray, *, threshold: float = 0.8, levels: int = 3
+) -> np.ndarray:
+    """(row, col, angle) of its hits, with its fastest settings that keep objects. It takes 8-bit grey rectangles."""
     compiled = corrmatch.Template(np.ascontiguousarray(pixels)).compile(
         corrmatch.CompileConfig(max_levels=levels)
     )
     options = corrmatch.MatchConfig(
         rotation="enabled", min_score=threshold, beam_width=100, max_image_levels=levels
     )
-    return compiled.matcher(options).match_topk(np.ascontiguousarray(image), 100)
+    hits = compiled.matcher(options).match_topk(np.ascontiguousarray(image), 100)
+    down, right = (np.array(pixels.shape) - 1) / 2
+    return np.array([(hit.y + down, hit.x + right, -hit.angle_deg) for hit in hits]).reshape(-1, 3)

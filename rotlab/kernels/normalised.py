@@ -122,7 +122,7 @@ class SteeredScore:
 
     def scores(self, evidence: np.ndarray, tables: sweep.Tables) -> np.ndarray:
         """(angle, y, x) scores."""
-        flat = np.require(evidence, np.float32, "CW").reshape(self.planes, -1)
+        flat = np.require(evidence, np.float32, ["C", "W"]).reshape(self.planes, -1)
         out = np.empty((tables.angles, -(-flat.shape[1] // STRIP) * STRIP), np.float32)
         sweep.all_scores(flat, tables, sweep.scratch(tables, self.planes), out)
         return np.clip(out[:, : flat.shape[1]], -1, 1).reshape(-1, *evidence.shape[1:])

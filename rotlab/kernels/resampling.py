@@ -150,7 +150,7 @@ def warp(
 
 def writable_float32(planes: np.ndarray) -> np.ndarray:
     """The one kind of array that the loops are compiled for."""
-    return np.require(planes, np.float32, "CW")
+    return np.require(planes, np.float32, ["C", "W"])
 
 
 def turning(angles: np.typing.ArrayLike) -> np.ndarray:

@@ -97,9 +97,11 @@ def _pointer(builder: Any, data: Any, index: Any, lanes: int = LANES) -> Any:
 def _transpose_halves(builder: Any, rows: list[Any]) -> list[Any]:
     """Transpose the low 4 x 4 block of four vectors, and the high one."""
     low, high = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
-    mixed = [[_shuffle(builder, *pair, order) for pair in (rows[:2], rows[2:])] for order in (low, high)]
+    mixed = [
+        [_shuffle(builder, pair[0], pair[1], order) for pair in (rows[:2], rows[2:])] for order in (low, high)
+    ]
     first, second = [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]
-    return [_shuffle(builder, *pair, order) for pair in mixed for order in (first, second)]
+    return [_shuffle(builder, pair[0], pair[1], order) for pair in mixed for order in (first, second)]
 
 
 def _load_runs(builder: Any, data: Any, starts: list[Any]) -> list[Any]:

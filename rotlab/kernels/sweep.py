@@ -243,4 +243,4 @@ def bound_variances(
         value = variance[pixel]
         lowest = value if value < lowest else lowest
         variance[pixel] = max(value * share, least) if value > least else np.float32(np.inf)
-    return lowest
+    return float(lowest)

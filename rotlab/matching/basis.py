@@ -76,8 +76,10 @@ def rotation_basis(
     L2 error when the kernels up to that one are kept. `template` and `mask` serve `correlate`.
     """
     energy = limits.number("energy", energy, 1e-9, 1)
-    is_stack = isinstance(template, xr.DataArray) and "angle" in template.dims
-    turned = template.transpose("angle", ...) if is_stack else rotations(template, n_angles)
+    if isinstance(template, xr.DataArray) and "angle" in template.dims:
+        turned = template.transpose("angle", ...)
+    else:
+        turned = rotations(template, n_angles)
     angles = turned["angle"].to_numpy()
     if not np.allclose(angles, whole_turn(len(angles))):
         raise ValueError(

@@ -67,13 +67,13 @@ class Cascade:
             return poses
         level, floor, is_exact = pyramid.level(stage.factor), stage.floor(threshold), stage.factor == 1
         poses = level.from_image(poses)
-        poses[:, ANGLE], *bounds = angles.nearest(poses[:, ANGLE])
+        poses[:, ANGLE], low, high = angles.nearest(poses[:, ANGLE])
         pattern = stage.stencil.pattern
         poses = climb(
             level.planes,
             pattern,
             poses,
-            angles=tuple(bounds),
+            angles=(low, high),
             scales=self.scales,
             floor=floor,
             tolerance=0.003 if is_exact else 0.05,

@@ -146,6 +146,8 @@ class Job:
         for number, (target, floor) in enumerate(zip(self.targets, floors, strict=True)):
             source = pyramid.grey if target.bands != len(pixels) else pyramid
             poses = target.matcher.match(source, core, floor, top)
+            if self.has_threshold and not target.is_learned:
+                poses = poses[_is_significant(poses, target.threshold)]
             found.append(np.column_stack([poses, np.full(len(poses), number)]))
         poses = np.concatenate(found)
         poses[:, SCORE] = np.clip(poses[:, SCORE], -1, 1).round(6)
@@ -178,6 +180,20 @@ class Job:
             is_round=is_round,
             has_front=np.array([target.has_front for target in self.targets])[numbers],
         )
+
+
+def _is_significant(poses: np.ndarray, threshold: float) -> np.ndarray:
+    """Whether partly hidden poses are as unlikely by chance as a whole one at the threshold.
+
+    Fewer pixels correlate more easily. Fisher's transform of a chance correlation has a spread
+    that goes as one over the root of their number.
+    """
+    if not 0 < threshold < 1 - _ROUNDING:
+        return np.ones(len(poses), bool)
+    return (
+        poses[:, SCORE]
+        >= np.tanh(np.arctanh(threshold) / np.sqrt(np.clip(poses[:, VISIBLE], 0.01, 1))) - 1e-9
+    )
 
 
 def _check_fit(template: Template, query: Query, ground: Ground) -> None:

@@ -36,7 +36,7 @@ class _Scorer:
         # The variance must be finer than the template for the score to stay within its error.
         mask = mask_family(masks, angles, (error / 3) ** 2)
         self.score = SteeredScore(template, mask, leak=min(2 * error**2, 0.5))
-        self.support = masks.any(axis=0)
+        self.support = masks.max(axis=0) > 0
         self.angles = angles
         # The sweep needs about three angles for each period of the top frequency.
         fitting = [
@@ -145,7 +145,7 @@ def correlate(image: Any, basis: xr.Dataset | Template) -> xr.Dataset:
             "arguments": (scorer,),
             "chunks": chunks,
         }
-        return map_windows(function, image.data, layers=(layers,), **options)  # type: ignore[arg-type]
+        return map_windows(function, image.data, layers=(layers,), **options)
 
     best = lazy(_best, 2, 1024)
     indices = da.arange(len(scorer.angles), chunks=_ANGLES_IN_A_CHUNK)

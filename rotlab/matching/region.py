@@ -69,7 +69,8 @@ class Region:
         radius = shapely.minimum_bounding_radius(outline)
         if outline.area > 0.9 * math.pi * radius**2:
             centre = shapely.minimum_bounding_circle(outline).centroid
-            return cls.circle(*map(float, ground.to_file(centre.y, centre.x)), radius)
+            row, col = map(float, ground.to_file(centre.y, centre.x))
+            return cls.circle(row, col, radius)
         corners = shapely.get_coordinates(shapely.oriented_envelope(outline))[:4]
         # The side that runs more nearly along the rows is the width.
         across, down = sorted(np.diff(corners[:3], axis=0), key=lambda side: abs(side[1]) / np.hypot(*side))

@@ -59,7 +59,7 @@ class Screen:
             counts = self.allowed.distance(self.angles) <= self.step / 2
             neighbours = cyclic_neighbours(count)
             self.neighbours = np.where(counts[neighbours], neighbours, neighbours[:, 1:2])[counts]
-        self.support = masks.any(axis=0)
+        self.support = masks.max(axis=0) > 0
 
     def _each_angle(self, runs: list[np.ndarray], shape: tuple[int, int]) -> tuple[Family, Family]:
         """For so few angles that the turned templates themselves are the cheapest basis."""

@@ -119,7 +119,8 @@ class Search:
     def _scan(self, number: int, floors: tuple[float, ...], share: float) -> None:
         job, runner, found = self._job, self._runner, self._found[number]
         tiles, whole = job.tiles(job.halo(floors), self._first), Window.whole(job.ground.shape)
-        searched, checkpoint, errors = 0, len(tiles) if job.top is None else 4, []
+        searched, checkpoint = 0, len(tiles) if job.top is None else 4
+        errors: list[Any] = []
         while searched < len(tiles):
             # Waves start small for the sake of the first hits. Floors rise only at fixed
             # checkpoints, so that the number of workers cannot change a result.

@@ -59,7 +59,7 @@ class Stencil:
     def footprint(self) -> tuple[float, float, bool]:
         """Height and width of the least box about the middle that holds the mask, and if it is a disc."""
         counts = self.weights > 0
-        spans = (counts.any(axis=1), counts.any(axis=0))
+        spans = np.asarray(counts.any(axis=1)), np.asarray(counts.any(axis=0))
         height, width = (len(used) - 2 * int(min(used.argmax(), used[::-1].argmax())) for used in spans)
         return height, width, self.is_disc
 
@@ -85,11 +85,11 @@ class Stencil:
         factor = max(math.sqrt(max(zoom**-2 - 1, 0) / 2), 1)
         if factor > 1:
             stack, _ = shrink(stack, factor, (-stack.shape[1] / 2, -stack.shape[2] / 2))
-        shape = tuple(max(round(side * zoom), 1) for side in self.weights.shape)
+        shape = max(round(self.weights.shape[0] * zoom), 1), max(round(self.weights.shape[1] * zoom), 1)
         middle = (np.array(stack.shape[1:]) - 1) / 2
         stack = warp_about(
             np.pad(stack, ((0, 0), (1, 1), (1, 1)), "edge"), np.eye(2) / (zoom * factor), middle + 1, shape
-        )  # type: ignore[arg-type]
+        )
         mask = stack[-1] > 0.5
         if self.is_disc:
             mask = _distances(mask.shape) <= min(

@@ -42,4 +42,4 @@ def single_precision(pixels: np.ndarray) -> np.ndarray:
         sample = sample[np.isfinite(sample)].astype(float)
         if sample.size and np.ptp(sample) < 1e-4 * abs(sample[0]):
             pixels = pixels - sample[0]
-    return np.require(pixels, np.float32, "CW")
+    return np.require(pixels, np.float32, ["C", "W"])

@@ -70,8 +70,7 @@ def map_windows(
     for index, window in chunk_windows(chunks).items():
         key, inside = (name, *(0 for _ in layers), *index), window.grown(halo).clipped(whole)
         graph[key] = Task(key, _apply, TaskRef(f"job-{name}"), pixels(inside), inside, window)
-    layered = HighLevelGraph.from_collections(
-        name, graph, dependencies=[array] if follows_chunks(array) else []
-    )
+    inputs: list[Any] = [array] if follows_chunks(array) else []
+    layered = HighLevelGraph.from_collections(name, graph, dependencies=inputs)
     meta = np.empty((0,) * (len(layers) + 2), dtype)
     return da.Array(layered, name, (*((size,) for size in layers), *chunks), meta=meta)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from itertools import product
 from typing import Any, Protocol
 
@@ -16,7 +16,7 @@ from dask.task_spec import DataNode, Task, TaskRef
 from .window import Window
 
 Array = np.ndarray | da.Array
-Graph = dict[Hashable, Any]
+Graph = dict[Any, Any]
 
 
 class Reader(Protocol):

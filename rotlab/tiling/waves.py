@@ -46,7 +46,7 @@ class WindowRunner:
         self._graph, self._pixels = window_tasks(array, errors_as_values=True)
         self._needs_chunks = follows_chunks(array)
         if self._needs_chunks:
-            self._graph |= dict(array.__dask_graph__())  # type: ignore[union-attr]
+            self._graph.update(array.__dask_graph__())  # type: ignore[union-attr]
 
     def cancel(self) -> None:
         """Skip the windows that have not started. A cluster finishes its wave first."""

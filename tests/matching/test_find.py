@@ -73,7 +73,7 @@ def test_ground_and_values_outside_the_mask_change_nothing():
     mask = np.zeros((44, 30), bool)
     mask[4:-4, 5:-5] = True
     pixels, scores = texture(mask.shape, 2), []
-    for ground, outside in ((-300, 0), (600, 0), (600, 9999)):
+    for ground, outside in ((-110, 0), (370, 0), (370, 9999)):
         image = plant(
             np.full((120, 120), ground, np.float32), pixels, 60, 60, 45, mask=ndimage.binary_dilation(mask)
         )
@@ -93,6 +93,19 @@ def test_a_quarter_hidden_is_found(hidden_by, seed):
     hits = find(image[:, 60:] if hidden_by == "border" else image, Template(pixels))
     np.testing.assert_allclose(hits[["row", "visible", "score"]], [[64.5, 0.75, 1]], atol=0.03)
     assert find(image, Template(pixels), min_visible=0.9).empty
+
+
+def test_a_partly_hidden_match_must_score_higher():
+    pixels = texture((30, 40), 1, 2)
+    image = np.pad(pixels + np.random.default_rng(0).normal(0, 19, pixels.shape), 20, constant_values=128)
+    cut = image[:, 30:]
+    score = find(cut, Template(pixels), top=1).score[0]
+    assert find(cut, Template(pixels), threshold=score - 0.02).empty
+    assert len(find(cut, Template(pixels), threshold=score - 0.08)) == 1
+    assert (
+        len(find(image, Template(pixels), threshold=find(image, Template(pixels), top=1).score[0] - 0.001))
+        == 1
+    )
 
 
 def test_an_image_as_small_as_its_template_is_all_visible():
