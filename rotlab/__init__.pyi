@@ -16,3 +16,30 @@ from .raster.writing import write
 from .widgets.viewer import explore
 
 __version__: str
+
+__all__ = [
+    "Region",
+    "Search",
+    "Template",
+    "Tracker",
+    "banks",
+    "correlate",
+    "decompose",
+    "detect_edges",
+    "explore",
+    "find",
+    "fit_manifold",
+    "learn",
+    "load_ipython_extension",
+    "manifold_distance",
+    "open_image",
+    "plot",
+    "reconstruct",
+    "rotation_basis",
+    "rotations",
+    "samples",
+    "search",
+    "track",
+    "widgets",
+    "write",
+]
