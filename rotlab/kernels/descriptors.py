@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from .compiling import compiled, inlined
-from .features import CHANNELS, ORDERS, VALID
-from .simd import LANES, Vector, lane, lane_numbers, load, load_one, splat, store, total, where_greater
+from .features import CHANNELS, ORDERS
+from .simd import Vector, lane, load, load_one, splat, store, total
 
 # The first step of a climb moves the template's rim by about this many cells.
 _FIRST_STEP, _SHRINKING, _LONGEST_MOVE = 0.6, 0.65, 1.5
@@ -21,27 +21,16 @@ DRIFT = 3
 
 @inlined
 def _sample(cells: np.ndarray, row: float, col: float) -> Vector:
-    """Both halves of the bilinear features at a point, which are zero off the cells."""
+    """The bilinear features at a point, which are zero off the cells."""
     height, width, _ = cells.shape
     if not (0 <= row < height - 1 and 0 <= col < width - 1):
-        return splat(0), splat(0)
-    top, left = np.int32(row), np.int32(col)
-    down, right = splat(row - top), splat(col - left)
-    at, below = (top * width + left) * CHANNELS, ((top + 1) * width + left) * CHANNELS
-    d = down * right
-    b, c = right - d, down - d
-    a = 1 - right - c
-    return (
-        a * load(cells, at) + b * load(cells, at + CHANNELS) + c * load(cells, below)
-        + d * load(cells, below + CHANNELS),
-        a * load(cells, at + LANES) + b * load(cells, at + CHANNELS + LANES) + c * load(cells, below + LANES)
-        + d * load(cells, below + CHANNELS + LANES),
-    )  # fmt: skip
-
-
-@inlined
-def _length(low: Vector, high: Vector, slack: float) -> float:
-    return math.sqrt(total(low + where_greater(VALID - LANES, lane_numbers(), high, 0)) + slack)
+        return splat(0)
+    top, left = int(row), int(col)
+    at, right = (top * width + left) * CHANNELS, splat(col - left)
+    upper, lower = load(cells, at), load(cells, at + width * CHANNELS)
+    upper += right * (load(cells, at + CHANNELS) - upper)
+    lower += right * (load(cells, at + (width + 1) * CHANNELS) - lower)
+    return upper + (lower - upper) * (row - top)
 
 
 @compiled
@@ -52,23 +41,23 @@ def describe(
     slack: float,
     places: np.ndarray,
     out: np.ndarray,
-) -> None:
-    """Write (point, channel) descriptors to `out[places]`, not yet steered: `steer` does that."""
+) -> np.ndarray:
+    """Write (point, channel) descriptors to `out[places]`, for `steer` to finish, and return their lengths."""
+    lengths = np.empty(len(poses))
     for index in range(len(poses)):
         row, col, angle, scale = poses[index, 0], poses[index, 1], poses[index, 2], poses[index, 3]
         cos, sin = math.cos(angle) * scale, math.sin(angle) * scale
-        low_squares = high_squares = splat(0)
-        start = places[index] * len(points) * CHANNELS
+        squares, start = splat(0), places[index] * len(points) * CHANNELS
         for point in range(len(points)):
             down, right, taper = points[point, 0], points[point, 1], points[point, 2]
-            low, high = _sample(cells, row + down * cos - right * sin, col + down * sin + right * cos)
-            low, high = low * taper, high * taper
-            low_squares, high_squares = low_squares + low * low, high_squares + high * high
-            store(out, start + point * CHANNELS, low)
-            store(out, start + point * CHANNELS + LANES, high)
-        factor = splat(1 / _length(low_squares, high_squares, slack))
-        for at in range(start, start + len(points) * CHANNELS, LANES):
+            value = _sample(cells, row + down * cos - right * sin, col + down * sin + right * cos) * taper
+            squares += value * value
+            store(out, start + point * CHANNELS, value)
+        lengths[index] = math.sqrt(total(squares) + slack)
+        factor = splat(1 / lengths[index])
+        for at in range(start, start + len(points) * CHANNELS, CHANNELS):
             store(out, at, load(out, at) * factor)
+    return lengths
 
 
 def steer(features: np.ndarray, angles: np.typing.ArrayLike) -> np.ndarray:
@@ -78,11 +67,9 @@ def steer(features: np.ndarray, angles: np.typing.ArrayLike) -> np.ndarray:
     return features
 
 
-def scoring_table(weights: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(point, channel) weights as `climb` needs them: tapered, beside a copy with each pair swapped."""
-    tapered = weights * points[:, 2:]
-    swapped = tapered.reshape(len(points), -1, 2)[..., ::-1].reshape(tapered.shape)
-    return np.concatenate([tapered, swapped], axis=1, dtype=np.float32)
+def scoring_table(weights: np.ndarray) -> np.ndarray:
+    """(point, channel) weights as `climb` needs them: beside a copy with each pair swapped."""
+    return np.concatenate([weights, weights[:, np.arange(CHANNELS) ^ 1]], axis=1, dtype=np.float32).copy("C")
 
 
 @compiled
@@ -90,26 +77,22 @@ def _score(cells: np.ndarray, pose: np.ndarray, points: np.ndarray, table: np.nd
     """The weights times the descriptor. All points share a phase, so the sums are steered, not the points."""
     row, col, turn = pose[0], pose[1], complex(math.cos(pose[2]), math.sin(pose[2]))
     cos, sin = turn.real * pose[3], turn.imag * pose[3]
-    low_dot = high_dot = low_cross = high_cross = low_squares = high_squares = splat(0)
+    dot = cross = squares = splat(0)
     for point in range(len(points)):
-        down, right, at = points[point, 0], points[point, 1], 2 * CHANNELS * point
-        low, high = _sample(cells, row + down * cos - right * sin, col + down * sin + right * cos)
-        low_dot += low * load(table, at)
-        high_dot += high * load(table, at + LANES)
-        low_cross += low * load(table, at + 2 * LANES)
-        high_cross += high * load(table, at + 3 * LANES)
-        taper = load_one(points, 3 * point + 2)
-        low, high = low * taper, high * taper
-        low_squares, high_squares = low_squares + low * low, high_squares + high * high
+        down, right = points[point, 0], points[point, 1]
+        value = _sample(cells, row + down * cos - right * sin, col + down * sin + right * cos)
+        value *= load_one(points, 3 * point + 2)
+        dot += value * load(table, 2 * point * CHANNELS)
+        cross += value * load(table, (2 * point + 1) * CHANNELS)
+        squares += value * value
     score = 0.0
     for pair in range(len(ORDERS)):
-        dot, cross = (low_dot, low_cross) if 2 * pair < LANES else (high_dot, high_cross)
-        first, phase = 2 * pair % LANES, complex(1)
+        phase = complex(1)
         for _ in range(ORDERS[pair]):
             phase *= turn
-        score += (lane(dot, first) + lane(dot, first + 1)) * phase.real
-        score += (lane(cross, first + 1) - lane(cross, first)) * phase.imag
-    return score / _length(low_squares, high_squares, slack)
+        score += (lane(dot, 2 * pair) + lane(dot, 2 * pair + 1)) * phase.real
+        score += (lane(cross, 2 * pair + 1) - lane(cross, 2 * pair)) * phase.imag
+    return score / math.sqrt(total(squares) + slack)
 
 
 @compiled

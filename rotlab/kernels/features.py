@@ -1,8 +1,9 @@
 """Steerable features: edge orientation and colour, pooled into cells and set against their surroundings.
 
-A cell holds sixteen channels in eight pairs. A pair of order k is the complex number `strength * exp(i k a)`
-for a gradient at angle a, so turning the image multiplies it by one phase and nothing is binned. Even orders
-take no notice of whether an edge is light on dark or dark on light.
+A cell is one vector of eight channels in four pairs. The first pair is edge strength and tint. Each other
+pair is the complex number `strength * exp(i k a)` for a gradient at angle a, so turning the image multiplies
+it by one phase and nothing is binned. Order k = 1 tells light from dark, 2 is an edge's direction whatever
+its sign, and 4 lets edges that cross in one cell add up where order 2 would cancel them.
 """
 
 import numpy as np
@@ -12,7 +13,6 @@ from .simd import (
     LANES,
     Vector,
     aligned_empty,
-    lane,
     load,
     load_alternate,
     load_columns,
@@ -23,18 +23,20 @@ from .simd import (
     where_greater,
 )
 
-CHANNELS = 2 * LANES
-# Edge strength, three colours, five orders of orientation, a spare channel and the share of valid pixels.
-ORDERS = np.array([0, 0, 1, 3, 2, 4, 6, 0])
-COLOURS, DOUBLED, VALID = slice(1, 4), slice(8, 10), 15
-_ENERGY = 14
+CHANNELS = LANES
+ORDERS = np.array([0, 1, 2, 4])
+DOUBLED = slice(4, 6)
+# Before they are normalised, cells also hold their squared gradient and their share of valid pixels.
+_TINT, _ENERGY, _VALID, _PLANES = 1, 8, 9, 10
 
 # Each cell is judged against a Gaussian neighbourhood of this radius, in cells.
-_SURROUND = 7
+_SURROUND = 6
 # How many cells away a pixel can still change a cell.
 REACH = _SURROUND + 2
 # The edge strength of ordinary texture, taken off so that smooth ground counts as evidence too.
 _USUAL_STRENGTH = 0.7
+# Brightness varies by about this many times its squared gradient, and tints are measured against that.
+_VARIANCE_PER_ENERGY = 4.0
 
 
 @compiled
@@ -47,10 +49,10 @@ def _mix(
     for row in range(out.shape[1]):
         for colour in range(len(out)):
             line = out[colour, row]
-            line[:] = np.nan
+            for col in range(len(line)):
+                line[col] = np.nan
             if 0 <= top + row < height and first < last:
                 target = line[first:last]
-                target[:] = 0
                 for band in range(bands):
                     source, weight, mean = (
                         planes[band, top + row, left + first :],
@@ -58,7 +60,7 @@ def _mix(
                         means[band],
                     )
                     for col in range(len(target)):
-                        target[col] += weight * (source[col] - mean)
+                        target[col] = weight * (source[col] - mean) + (target[col] if band else np.float32(0))
 
 
 @inlined
@@ -72,7 +74,7 @@ def _put_pair(lines: np.ndarray, channel: int, col: int, pair: Vector) -> None:
     store(lines, (channel + 1) * lines.shape[1] + col, pair[1])
 
 
-@compiled
+@inlined
 def _pixel_channels(colours: np.ndarray, row: int, lines: np.ndarray) -> None:
     """The channels of one row of pixels from its second on, zero where any pixel they need is nodata."""
     width, plane = colours.shape[2], colours.shape[1] * colours.shape[2]
@@ -84,101 +86,94 @@ def _pixel_channels(colours: np.ndarray, row: int, lines: np.ndarray) -> None:
         falling = (load(colours, below + 1) - load(colours, above - 1)) * (3 / 32)
         right = (load(colours, at + 1) - load(colours, at - 1)) * (10 / 32) + rising + falling
         up = (load(colours, above) - load(colours, below)) * (10 / 32) + rising - falling
-        light = load(colours, at)
-        check = abs(right) + abs(up) + abs(light)
-        first = where_greater(np.inf, check, right, 0), where_greater(np.inf, check, up, 0)
+        tint = load(colours, at + plane)
+        check = right * right + up * up + tint * tint
+        first = where_greater(1e30, check, right, 0), where_greater(1e30, check, up, 0)
         energy = first[0] * first[0] + first[1] * first[1]
         strength = sqrt(energy)
         inverse = 1 / (strength + 1e-12)
         unit = first[0] * inverse, first[1] * inverse
-        double = _times(unit, unit)
         second = _times(first, unit)
-        fourth = _times(second, double)
-        tint = where_greater(np.inf, check, load(colours, at + plane), 0)
-        other_tint = where_greater(np.inf, check, load(colours, at + 2 * plane), 0)
-        _put_pair(lines, 0, col, (strength, where_greater(np.inf, check, light, 0)))
-        _put_pair(lines, 2, col, (tint, other_tint))
-        _put_pair(lines, 4, col, first)
-        _put_pair(lines, 6, col, _times(second, unit))
-        _put_pair(lines, 8, col, second)
-        _put_pair(lines, 10, col, fourth)
-        _put_pair(lines, 12, col, _times(fourth, double))
-        _put_pair(lines, 14, col, (energy, where_greater(np.inf, check, 1, 0)))
+        _put_pair(lines, 0, col, (strength, where_greater(1e30, check, tint, 0)))
+        _put_pair(lines, 2, col, first)
+        _put_pair(lines, 4, col, second)
+        _put_pair(lines, 6, col, _times(second, _times(unit, unit)))
+        _put_pair(lines, _ENERGY, col, (energy, where_greater(1e30, check, 1, 0)))
 
 
 @compiled
-def _pool(colours: np.ndarray, lines: np.ndarray, recent: np.ndarray, cells: np.ndarray) -> None:
-    """Average the pixels' channels under a tent, two pixels to a cell. `recent` holds the last four rows."""
-    width, length = recent.shape[2], lines.shape[1]
-    size = CHANNELS * width
-    for row in range(2 * len(cells) + 2):
+def _pool(colours: np.ndarray, lines: np.ndarray, pooled: np.ndarray) -> None:
+    """Average the pixels' channels under a tent, two pixels to a cell, into (y, plane, x) `pooled`.
+
+    Its first and last rows are spare.
+    """
+    width, length = pooled.shape[2], lines.shape[1]
+    for row in range(2 * len(pooled) - 2):
         _pixel_channels(colours, row + 1, lines)
-        for channel in range(CHANNELS):
+        # Each row of pixels ends one row of cells and begins the next.
+        begun = splat(0.375 if row % 2 else 0.125)
+        for plane in range(_PLANES):
             for col in range(0, width, LANES):
-                at = channel * length + 2 * col
+                at = plane * length + 2 * col
                 near, far = load_alternate(lines, at), load_alternate(lines, at + 2)
                 value = (near[0] + far[1]) * 0.125 + (near[1] + far[0]) * 0.375
-                store(recent, row % 4 * size + channel * width + col, value)
-        if row >= 3 and row % 2:
-            a, b, c, d = (row + 1) % 4 * size, (row + 2) % 4 * size, (row + 3) % 4 * size, row % 4 * size
-            for at in range(0, size, LANES):
-                outer, inner = load(recent, a + at) + load(recent, d + at), load(recent, b + at)
-                store(recent, a + at, outer * 0.125 + (inner + load(recent, c + at)) * 0.375)
-            for col in range(0, width, 4):
-                for half in range(2):
-                    columns = load_columns(recent, a + half * LANES * width + col, width)
-                    at = ((row - 3) // 2 * width + col) * CHANNELS + half * LANES
-                    for index in range(4):
-                        store(cells, at + index * CHANNELS, columns[index])
+                upper = (row // 2 * _PLANES + plane) * width + col
+                lower = upper + _PLANES * width
+                store(pooled, lower, value * begun + load(pooled, lower) if row % 2 else value * begun)
+                if row > 1:
+                    store(pooled, upper, load(pooled, upper) + value * (0.5 - begun))
+
+
+@inlined
+def _blur_down(
+    pooled: np.ndarray, row: int, plane: int, taps: np.ndarray, sums: np.ndarray, line: int
+) -> None:
+    height, _, width = pooled.shape
+    for col in range(0, width, LANES):
+        value = splat(0)
+        for other in range(max(row - _SURROUND, 0), min(row + _SURROUND + 1, height)):
+            value += load_one(taps, other - row + _SURROUND) * load(
+                pooled, (other * _PLANES + plane) * width + col
+            )
+        store(sums, line * sums.shape[1] + _SURROUND + col, value)
 
 
 @compiled
 def _normalise(
-    cells: np.ndarray, taps: np.ndarray, floors: np.ndarray, gains: np.ndarray, work: np.ndarray
+    pooled: np.ndarray,
+    taps: np.ndarray,
+    floor: float,
+    gains: np.ndarray,
+    sums: np.ndarray,
+    block: np.ndarray,
+    cells: np.ndarray,
 ) -> None:
-    """Divide edges by the local RMS gradient, and standardise colours by the local mean and spread.
-
-    `work` is zeroed: a ring of as many rows as there are taps, then one row for sums.
-    """
-    height, width, _ = cells.shape
-    count, stride = len(taps), work.shape[1] * LANES
-    radius = count // 2
-    for row in range(height + radius):
-        line = work[row % count]
-        for col in range(width):
-            store(line, col * LANES, 0)
-            if row < height and cells[row, col, VALID] > 0:
-                valid, squares = cells[row, col, VALID], np.float32(0)
-                for channel in range(1, 4):
-                    line[col, channel] = cells[row, col, channel]
-                    squares += cells[row, col, channel] ** 2
-                line[col, 0], line[col, 4], line[col, 5] = valid, squares / valid, cells[row, col, _ENERGY]
-        centre = row - radius
-        if centre < 0:
-            continue
-        sums = work[count]
-        for col in range(0, width * LANES, LANES):
-            store(sums, col + radius * LANES, 0)
-        for tap in range(count):
-            weight, at = load_one(taps, tap), (row + 1 + tap) % count * stride
-            for col in range(0, width * LANES, LANES):
-                to = col + radius * LANES
-                store(sums, to, load(sums, to) + weight * load(work, at + col))
-        for col in range(width):
-            mean = splat(0)
-            for tap in range(count):
-                mean += load_one(taps, tap) * load(sums, (col + tap) * LANES)
-            mean /= lane(mean, 0) + np.float32(1e-12)
-            variance = lane(mean, 4) - lane(mean, 1) ** 2 - lane(mean, 2) ** 2 - lane(mean, 3) ** 2
-            edges = np.float32(1) / np.sqrt(lane(mean, 5) + floors[0])
-            colours = np.float32(1) / np.sqrt(max(variance, np.float32(0)) + floors[1])
-            at, valid = (centre * width + col) * CHANNELS, cells[centre, col, VALID]
-            is_colour = load(gains, CHANNELS)
-            usual = where_greater(is_colour, 0, mean * colours, load(gains, CHANNELS + LANES)) * valid
-            low = load(cells, at) * where_greater(is_colour, 0, colours, edges) - usual
-            store(cells, at, low * load(gains, 0))
-            store(cells, at + LANES, load(cells, at + LANES) * edges * load(gains, LANES))
-            cells[centre, col, VALID] = valid
+    """Divide by the local RMS gradient, and take the local mean off the tint. `sums` is zeroed workspace."""
+    height, _, width = pooled.shape
+    for row in range(height):
+        for line, plane in enumerate((_VALID, _ENERGY, _TINT)):
+            _blur_down(pooled, row, plane, taps, sums, line)
+        for col in range(0, width, LANES):
+            share, energy, tint = splat(1e-12), splat(0), splat(0)
+            for tap in range(len(taps)):
+                weight = load_one(taps, tap)
+                share += weight * load(sums, col + tap)
+                energy += weight * load(sums, sums.shape[1] + col + tap)
+                tint += weight * load(sums, 2 * sums.shape[1] + col + tap)
+            at = row * _PLANES * width + col
+            valid, energy = load(pooled, at + _VALID * width), energy / share + floor * floor
+            tint = load(pooled, at + _TINT * width) - valid * tint / share
+            factor = 1 / sqrt(energy)
+            store(block, 0, load(pooled, at) * factor - valid * _USUAL_STRENGTH)
+            store(block, LANES, tint / sqrt(tint * tint + energy * _VARIANCE_PER_ENERGY))
+            for channel in range(2, CHANNELS):
+                store(block, channel * LANES, load(pooled, at + channel * width) * factor)
+            for half in range(0, LANES, 4):
+                columns = load_columns(block, half, LANES)
+                for index in range(4):
+                    store(
+                        cells, (row * width + col + half + index) * CHANNELS, columns[index] * load(gains, 0)
+                    )
 
 
 def feature_cells(
@@ -187,23 +182,21 @@ def feature_cells(
     shape: tuple[int, int],
     mixing: np.ndarray,
     means: np.ndarray,
-    floors: np.ndarray,
-    gains: np.ndarray,
+    floor: float,
+    gains,
 ) -> np.ndarray:
     """(y, x, channel) features of float32 (band, y, x) planes, at least `shape` cells large.
 
     Cell (i, j) is centred on pixel `corner + (2 i + 0.5, 2 j + 0.5)`. Cells off the planes or on nodata are
-    zero. `mixing @ (bands - means)` gives brightness and two tints. `floors` are the gradient and the spread
-    of colour below which contrast is no longer stretched, and `gains` weigh the sixteen channels.
+    zero. `mixing @ (bands - means)` gives brightness and tint. Contrast is stretched to the same level
+    everywhere, except that gradients under `floor` stay faint.
     """
     height, width = shape[0], -(-shape[1] // LANES) * LANES
-    colours = np.empty((3, 2 * height + 4, 2 * width + 2 * LANES), np.float32)
+    colours = np.empty((2, 2 * height + 4, 2 * width + 2 * LANES), np.float32)
     _mix(planes, mixing.astype(np.float32), means.astype(np.float32), corner[0] - 2, corner[1] - 2, colours)
-    cells = aligned_empty(height, width, CHANNELS)
-    _pool(colours, aligned_empty(CHANNELS, 2 * width + LANES), aligned_empty(4, CHANNELS, width), cells)
+    pooled, cells = aligned_empty(height + 2, _PLANES, width), aligned_empty(height, width, CHANNELS)
+    _pool(colours, aligned_empty(_PLANES, 2 * width + LANES), pooled)
     taps = np.exp(-2 * np.linspace(-1, 1, 2 * _SURROUND + 1, dtype=np.float32) ** 2)
-    table = np.zeros((2, CHANNELS), np.float32)
-    table[0, :_ENERGY], table[1, COLOURS], table[1, LANES] = gains[:_ENERGY], 1, _USUAL_STRENGTH
-    work = np.zeros((len(taps) + 1, width + len(taps), LANES), np.float32)
-    _normalise(cells, taps, np.square(floors, dtype=np.float32), table, work)
+    sums = np.zeros((3, width + len(taps)), np.float32)
+    _normalise(pooled[1:-1], taps, float(floor), gains, sums, aligned_empty(CHANNELS, LANES), cells)
     return cells

@@ -47,10 +47,12 @@ def save_template(template: Template, path: str | os.PathLike[str]) -> None:
         optics = model.optics
         description["model"] = {
             "cell": float(optics.cell),
-            "screen_floor": float(model.screen_floor),
-            "threshold": float(model.threshold),
+            "floor": float(optics.floor),
+            "screen_zero": float(model.screen.zero),
+            "judge_zero": float(model.judge.zero),
+            "sizes": model.sizes,
         }
-        arrays |= {"mixing": optics.mixing, "means": optics.means, "floors": optics.floors}
+        arrays |= {"mixing": optics.mixing, "means": optics.means}
         arrays |= {"points": model.judge.points, "screen": model.screen.weights, "judge": model.judge.weights}
     with atomic_path(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(description, indent=1))
@@ -108,24 +110,24 @@ def _template(archive: zipfile.ZipFile, description: dict[str, Any]) -> Template
 
 
 def _model(archive: zipfile.ZipFile, description: dict[str, Any], bands: int) -> LearnedModel:
-    mixing = _array(archive, "mixing", np.float64, 3, bands)
-    means, floors = _array(archive, "means", np.float64, bands), _array(archive, "floors", np.float64, 2)
+    mixing = _array(archive, "mixing", np.float64, 2, bands)
+    means = _array(archive, "means", np.float64, bands)
     points = _array(archive, "points", np.float32, range(1, _MOST_POINTS + 1), 3)
     screen, judge = (_array(archive, name, np.float32, len(points), CHANNELS) for name in ("screen", "judge"))
-    if not all(np.isfinite(array).all() for array in (mixing, means, floors, points, screen, judge)):
+    if not all(np.isfinite(array).all() for array in (mixing, means, points, screen, judge)):
         raise ValueError("its model holds numbers that are not finite")
-    if not (
-        1 <= abs(points[:, :2]).max() <= _LONGEST_REACH
-        and points[:, 2].min() >= 0 < points[:, 2].max()
-        and floors.min() > 0
-    ):
+    if not (1 <= abs(points[:, :2]).max() <= _LONGEST_REACH and points[:, 2].min() >= 0 < points[:, 2].max()):
         raise ValueError("its model holds numbers that are out of range")
     return LearnedModel(
-        Optics(limits.number("cell", description["cell"], 0.1, limits.TEMPLATE_SIDE), mixing, means, floors),
-        Filter(points, screen),
-        limits.number("screen_floor", description["screen_floor"]),
-        Filter(points, judge),
-        limits.number("threshold", description["threshold"]),
+        Optics(
+            limits.number("cell", description["cell"], 0.1, limits.TEMPLATE_SIDE),
+            mixing,
+            means,
+            limits.number("floor", description["floor"], 1e-6),
+        ),
+        Filter(points, screen, limits.number("screen_zero", description["screen_zero"])),
+        Filter(points, judge, limits.number("judge_zero", description["judge_zero"])),
+        scale_intervals(slice(*description["sizes"]))[0],
     )
 
 

@@ -5,39 +5,25 @@ from __future__ import annotations
 import numpy as np
 import scipy.linalg
 
-from ...kernels.features import CHANNELS
-from .field import Filter
-from .layout import Layout
-
-# The ridge is this share of the ground's whole variance, times the caller's factor.
-_RIDGE = 1 / 300
-
 
 def discriminant(
-    layout: Layout,
-    target: np.ndarray,
-    ground: np.ndarray,
-    shares: np.ndarray,
-    channels: list[int],
-    ridge: float,
-) -> Filter:
-    """Fisher's discriminant of a folded `target` descriptor against folded `ground` ones, on some channels.
+    target: np.ndarray, ground: np.ndarray, weights: np.ndarray, ridge: float
+) -> tuple[np.ndarray, float]:
+    """Fisher's discriminant of a `target` against weighted (sample, feature) `ground`: its weights and zero.
 
-    The target's response exceeds the mean of the ground's by 1. There are fewer samples than features,
-    so the covariance is inverted through their inner products.
+    `weights @ features - zero` is 0 for the mean of the ground and 1 for the target. The covariance is
+    regularised by the share `ridge` of its trace. There are fewer samples than features, so it is inverted
+    through the samples' inner products.
     """
-    samples = ground.take(channels, axis=2).reshape(len(ground), -1)
-    shares = (shares / shares.sum()).astype(np.float32)
-    mean = shares @ samples
-    samples -= mean
+    shares = (weights / weights.sum()).astype(np.float32)
+    mean = shares @ ground
+    samples, difference = ground - mean, (target - mean).astype(np.float32)
     samples *= np.sqrt(shares)[:, None]
-    difference = target[:, channels].ravel() - mean
     products = samples @ samples.T
-    products[np.diag_indices_from(products)] += ridge * _RIDGE * np.trace(products) + 1e-6
-    factors = scipy.linalg.cho_factor(products.T, overwrite_a=True, check_finite=False)
+    products[np.diag_indices_from(products)] += ridge * np.trace(products) + 1e-6
+    factor = scipy.linalg.cho_factor(products.T, lower=True, overwrite_a=True, check_finite=False)
     direction = (
-        difference - scipy.linalg.cho_solve(factors, samples @ difference, check_finite=False) @ samples
+        difference - scipy.linalg.cho_solve(factor, samples @ difference, check_finite=False) @ samples
     )
-    weights = np.zeros((len(target), CHANNELS), np.float32)
-    weights[:, channels] = direction.reshape(len(target), -1) / max(direction @ difference, 1e-12)
-    return Filter(layout.points, layout.unfolded(weights))
+    direction /= max(direction @ difference, 1e-12)
+    return direction, float(direction @ mean)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels import descriptors
-from ...kernels.features import CHANNELS, REACH, feature_cells
+from ...kernels.features import REACH, feature_cells
 from ...kernels.poses import ANGLE, COL, ROW, SCALE, SCORE
 from ...kernels.resampling import turning, warp
 from ...tiling.window import Window
@@ -24,9 +24,9 @@ class Optics(NamedTuple):
     """How pixels become features."""
 
     cell: float  # the side of a cell at size ratio 1, in pixels
-    mixing: np.ndarray  # (3, band): brightness and two tints
+    mixing: np.ndarray  # (2, band): brightness and tint
     means: np.ndarray  # of each band
-    floors: np.ndarray  # the gradient and the spread of colour that count as faint
+    floor: float  # the gradient of brightness that counts as faint
 
     def factor(self, scale: float) -> float:
         """The pyramid level whose features serve objects of a size ratio."""
@@ -40,10 +40,11 @@ class Optics(NamedTuple):
 
 
 class Filter(NamedTuple):
-    """A linear score: (point, channel) weights on the descriptor at (down, right, taper) points."""
+    """A linear score: (point, channel) weights on the descriptor at (down, right, taper) points, less `zero`."""
 
     points: np.ndarray
     weights: np.ndarray
+    zero: float
 
 
 def slack(points: np.ndarray) -> float:
@@ -79,24 +80,25 @@ class Field:
             else:
                 planes, corner = level.planes, tuple((first - level.origin).astype(int))
             g = K.gain
-            gains = np.array([g[0], g[1], g[2], g[2], *np.repeat(g[3:], 2), 0, 0])
-            _, mixing, means, floors = self.optics
-            cells = feature_cells(planes, corner, window.shape, mixing, means, floors, gains)
+            gains = np.array([g[0], g[1], *np.repeat(g[2:], 2)], np.float32)
+            _, mixing, means, floor = self.optics
+            cells = feature_cells(planes, corner, window.shape, mixing, means, floor, gains)
             self._levels[factor] = Level(cells, window[:2], 2 * factor)
         return self._levels[factor]
 
-    def describe(self, poses: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """Upright (pose, point, channel) descriptors."""
-        out = np.empty((len(poses), len(points), CHANNELS), np.float32)
+    def describe(self, poses: np.ndarray, points: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Write upright (pose, point, channel) descriptors to `out`; return the lengths that they were divided by."""
+        lengths = np.empty(len(poses))
         for chosen, level, units in self._by_level(poses):
             local = level.from_image(poses[chosen, :4]) * units
-            descriptors.describe(level.planes, local, points, slack(points), chosen, out)
-        return descriptors.steer(out, -np.radians(poses[:, ANGLE]))
+            lengths[chosen] = descriptors.describe(level.planes, local, points, slack(points), chosen, out)
+        descriptors.steer(out, -np.radians(poses[:, ANGLE]))
+        return lengths
 
     def climb(self, poses: np.ndarray, scorer: Filter, rounds: range, limits: np.ndarray) -> np.ndarray:
         """The poses with their scores after some rounds of climbing, within (pose, 4, 2) limits."""
         points, poses = scorer.points, poses.copy()
-        table = descriptors.scoring_table(scorer.weights, points)
+        table = descriptors.scoring_table(scorer.weights)
         radius = 1.3 * math.sqrt(np.square(points[:, :2]).sum(axis=1).mean())
         for chosen, level, units in self._by_level(poses):
             local, scores = level.from_image(poses[chosen, :4]) * units, np.empty(len(chosen))
@@ -113,17 +115,30 @@ class Field:
                 rounds.stop,
                 scores,
             )
-            poses[chosen, :4], poses[chosen, SCORE] = level.to_image(local / units), scores
+            poses[chosen, :4], poses[chosen, SCORE] = level.to_image(local / units), scores - scorer.zero
         return poses
+
+    def respond(self, poses: np.ndarray, screen: Filter) -> np.ndarray:
+        """What a screen's weights give at the poses. A screen does not scale descriptors to unit length."""
+        out = np.empty((len(poses), *screen.weights.shape), np.float32)
+        lengths = self.describe(poses, screen.points, out)
+        return np.tensordot(out, screen.weights) * lengths
 
     def visible(self, poses: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """The share of (down, right) pixel offsets from each pose that falls on valid pixels."""
-        level = self.pyramid.level(1)
-        turned = turning(poses[:, ANGLE]) @ offsets.T * poses[:, SCALE, None, None]
-        places = np.floor(turned + level.from_image(poses)[:, ROW : COL + 1, None] + 0.5).astype(int)
-        inside = Window.whole(level.planes.shape).holds(places[:, 0], places[:, 1])
-        values = level.planes[:, places[:, 0] * inside, places[:, 1] * inside]
-        return (inside & np.isfinite(values).all(axis=0)).mean(axis=1)
+        level, shares = self.pyramid.level(1), np.ones(len(poses))
+        centres, whole = level.from_image(poses)[:, ROW : COL + 1], Window.whole(level.planes.shape)
+        doubtful = np.full(len(poses), self.pyramid.pixels.dtype.kind == "f")
+        doubtful |= ~whole.grown(
+            -math.ceil(np.hypot(*offsets.T).max() * poses[:, SCALE].max(initial=0))
+        ).holds(*centres.T)
+        turned = turning(poses[doubtful, ANGLE]) @ offsets.T * poses[doubtful, SCALE, None, None]
+        rows, cols = np.floor(turned + centres[doubtful, :, None] + 0.5).astype(int).swapaxes(0, 1)
+        inside = whole.holds(rows, cols)
+        shares[doubtful] = (
+            inside & np.isfinite(level.planes[:, rows * inside, cols * inside]).all(axis=0)
+        ).mean(axis=1)
+        return shares
 
     def _by_level(self, poses: np.ndarray) -> Iterator[tuple[np.ndarray, Level, np.ndarray]]:
         """The poses that each level serves, and the factors that take degrees and size ratios to its units."""

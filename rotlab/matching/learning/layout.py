@@ -28,9 +28,11 @@ class Layout(NamedTuple):
     is_symmetric: bool
 
     @classmethod
-    def over(cls, height: float, width: float, is_round: bool, axis: float | None = None) -> Layout:
+    def over(
+        cls, sides: np.ndarray, is_round: bool, axis: float | None = None, margin: float | None = None
+    ) -> Layout:
         """For a mark of that many cells. With an `axis`, the layout is turned by so many degrees from the mark."""
-        half = np.array([height, width]) / 2 + K.margin
+        half = sides / 2 + (margin or K.margin)
         reach = math.ceil(math.hypot(*half))
         right_half = np.mgrid[-reach : reach + 1, 0.5:reach].reshape(2, -1).T
         offsets = np.stack([right_half, right_half * [1, -1]])

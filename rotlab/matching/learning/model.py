@@ -32,18 +32,17 @@ class LearnedModel(NamedTuple):
     """A screen that proposes poses and a filter that judges them, in the frame of the marked example."""
 
     optics: Optics
-    screen: Filter
-    screen_floor: float
-    judge: Filter
-    threshold: float  # the judge's response that scores 0.5
+    screen: Filter  # its zero is the least response that is judged
+    judge: Filter  # its zero is the threshold
+    sizes: tuple[float, float]  # the size ratios that the examples span
 
     def matcher(self, template: Template, query: Query) -> LearnedMatcher:
         return LearnedMatcher(self, template, query)
 
 
-def size_penalty(scales: np.ndarray) -> np.ndarray:
-    """The extra evidence asked of an object for differing in size from the example."""
-    return K.sp * np.log(scales) ** 2
+def size_penalty(scales: np.ndarray, sizes: tuple[float, float]) -> np.ndarray:
+    """The extra evidence asked of an object for being smaller or larger than any example."""
+    return K.sp * np.log(scales / np.clip(scales, *sizes)) ** 2
 
 
 def with_half_turns(poses: np.ndarray) -> np.ndarray:
@@ -55,7 +54,7 @@ def with_half_turns(poses: np.ndarray) -> np.ndarray:
 
 def best_of_rivals(poses: np.ndarray, cell: float) -> np.ndarray:
     """The poses that are worth a climb: the best at each place, and other angles that come close to it."""
-    return distinct(poses, 1.2 * cell, 30, 0.15, summits=True)
+    return distinct(poses, 1.2 * cell, 30, 0.15, slope=0)
 
 
 def held(poses: np.ndarray, query: Query) -> np.ndarray:
@@ -98,7 +97,7 @@ class LearnedMatcher:
         # Rivals just outside the core count too, so that tiles agree on which of them is best.
         around = core.grown(math.ceil(1.2 * cell) + 1)
         poses = np.concatenate(
-            [screen.candidates(field, around, model.screen_floor) for screen in self.screens]
+            [screen.candidates(field, around, model.screen.zero) for screen in self.screens]
         )
         poses = best_of_rivals(self._climbed(field, with_half_turns(poses), range(0)), cell)
         poses = poses[core.holds(poses[:, ROW], poses[:, COL])]
@@ -115,5 +114,5 @@ class LearnedMatcher:
     def _climbed(self, field: Field, poses: np.ndarray, rounds: range) -> np.ndarray:
         """The poses after climbing, scored by their evidence above the threshold."""
         poses = field.climb(poses, self.model.judge, rounds, held(poses, self.query))
-        poses[:, SCORE] -= self.model.threshold + self.prefers_own_size * size_penalty(poses[:, SCALE])
+        poses[:, SCORE] -= self.prefers_own_size * size_penalty(poses[:, SCALE], self.model.sizes)
         return poses

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...kernels.features import CHANNELS
-from ...kernels.poses import ANGLE, COL, ROW, SCORE
+from ...kernels.poses import ANGLE, COL, ROW, SCALE, SCORE
 from ...raster.ground import Ground
 from ...tiling.sources import Array
 from ...tiling.window import Window
@@ -23,7 +23,6 @@ from .screening import FeatureScreen
 # An image of more cells than this is sampled by tiles.
 _WHOLE_CELLS = 500_000
 _TILE_CELLS, _NEAR_TILES, _FAR_TILES = 176, 9, 6
-_SCREENED_SCALES = (0.8, 1.0, 1.25)
 
 
 def sample_windows(shape: tuple[int, int], cell: float, centres: np.ndarray) -> list[Window]:
@@ -55,9 +54,11 @@ class Survey:
         points: np.ndarray,
         examples: np.ndarray,
         marks: np.ndarray,
-        scales: tuple[float, float],
     ) -> None:
-        self.optics, self.query = optics, Query(scales=(scales,))
+        self.optics = optics
+        self.sizes = float(examples[:, SCALE].min()), float(examples[:, SCALE].max())
+        self.scales = scales = self.sizes[0] * K.smin, self.sizes[1] * K.smax
+        self.query = Query(scales=(scales,))
         reach = optics.reach(points, scales[1])
 
         def field(core: Window) -> Field:
@@ -72,29 +73,44 @@ class Survey:
         self.areas = np.array([math.prod(field.core.shape) for field in self.searched])
         self.cells = float(self.areas.sum()) / optics.cell**2
 
-    def random_poses(self, count: int, generator: np.random.Generator) -> np.ndarray:
+    def textured_poses(self, wanted: int, points: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """Random poses, mostly where there are edges, since blank ground teaches nothing."""
+        count = 3 * wanted
         cores = generator.choice(
             [field.core for field in self.searched], count, p=self.areas / self.areas.sum()
         )
         poses = np.ones((count, 6))
         poses[:, ROW : COL + 1] = generator.uniform(cores[:, :2], cores[:, 2:]) - 0.5
         poses[:, ANGLE] = generator.uniform(0, 360, count)
-        return poses
+        texture = (
+            np.square(self.describe(poses, points[::5].copy())[..., 2:]).sum(axis=(1, 2), dtype=float) ** 2
+            + 1e-12
+        )
+        return generator.choice(poses, wanted, replace=False, p=texture / texture.sum())
 
     def candidates(self, screen: Filter, count: int) -> np.ndarray:
         """The screen's highest peaks, best first."""
-        screens = [FeatureScreen(screen, self.optics, scale, Angles()) for scale in _SCREENED_SCALES]
+        sizes = Query(scales=((self.sizes[0] / 1.35, self.sizes[1] * 1.35),)).scale_steps(K.sstep)
+        screens = [FeatureScreen(screen, self.optics, scale, Angles()) for _, scale, _ in sizes]
         poses = np.concatenate(
-            [one.candidates(field, field.core, 0.1) for field in self.searched for one in screens]
+            [one.candidates(field, field.core, 0.0) for field in self.searched for one in screens]
         )
         return poses[np.argsort(-poses[:, SCORE], kind="stable")[:count]]
 
     def describe(self, poses: np.ndarray, points: np.ndarray) -> np.ndarray:
-        if len(self.fields) == 1:
-            return self.fields[0].describe(poses, points)
+        """Upright (pose, point, channel) descriptors."""
         out = np.empty((len(poses), len(points), CHANNELS), np.float32)
         for field, chosen in self._by_field(poses):
-            out[chosen] = field.describe(poses[chosen], points)
+            part = out if len(chosen) == len(out) else np.empty_like(out[: len(chosen)])
+            field.describe(poses[chosen], points, part)
+            if part is not out:
+                out[chosen] = part
+        return out
+
+    def respond(self, poses: np.ndarray, screen: Filter) -> np.ndarray:
+        out = np.empty(len(poses))
+        for field, chosen in self._by_field(poses):
+            out[chosen] = field.respond(poses[chosen], screen)
         return out
 
     def climb(self, poses: np.ndarray, judge: Filter, rounds: range) -> np.ndarray:
@@ -103,7 +119,7 @@ class Survey:
         limits = held(poses, self.query)
         for field, chosen in self._by_field(poses):
             poses[chosen] = field.climb(poses[chosen], judge, rounds, limits[chosen])
-        poses[:, SCORE] -= size_penalty(poses[:, 3])
+        poses[:, SCORE] -= size_penalty(poses[:, SCALE], self.sizes)
         return poses
 
     def _by_field(self, poses: np.ndarray) -> Iterator[tuple[Field, np.ndarray]]:

@@ -40,10 +40,9 @@ def learn(
     picture = Template.cut(image, first)
     marks = np.array([_pose(region, first, ground) for region in (*examples, *negatives)])
     optics = _optics(image.data, ground, marks[0], first)
-    points = Layout.over(first.height / optics.cell, first.width / optics.cell, first.is_round).points
-    scales = (K.smin, K.smax)
-    survey = Survey(image.data, ground, optics, points, marks[: len(examples)], marks, scales)
-    model = Miner(survey, first, marks[: len(examples)], marks[len(examples) :]).run()
+    points = Layout.over(np.array([first.height, first.width]) / optics.cell, first.is_round).points
+    survey = Survey(image.data, ground, optics, points, marks[: len(examples)], marks)
+    model = Miner(survey, examples, marks[: len(examples)], marks[len(examples) :]).run()
     return Template.from_planes(
         picture.pixels,
         picture.mask,
@@ -51,7 +50,7 @@ def learn(
         bands=picture.bands,
         has_front=picture.has_front,
         threshold=0.5,
-        scales=scales,
+        scales=survey.scales,
         model=model,
     )
 
@@ -86,12 +85,10 @@ def _optics(array: Array, ground: Ground, mark: np.ndarray, region: Region) -> O
     samples = pixels[:, np.isfinite(pixels[0])]
     means, bands = samples.mean(axis=1), len(samples)
     samples -= means[:, None]
-    mixing = np.zeros((3, bands))
-    mixing[0] = bands**-0.5
+    # The tint is the direction, apart from brightness, in which the colours round the example vary most.
     tints = samples - samples.mean(axis=0)
-    axes = np.linalg.eigh(tints @ tints.T + np.eye(bands) - 1 / bands)[1][:, ::-1].T[: min(bands - 1, 2)]
-    mixing[1 : 1 + len(axes)] = axes
-    colours = np.tensordot(mixing, pixels - means[:, None, None], 1)
-    spread = math.sqrt(np.nanmean(np.square(colours).sum(axis=0)))
-    slope = math.sqrt(np.nanmean(np.square(np.gradient(colours[0])).sum(axis=0))) * min(factor, 1)
-    return Optics(2 * factor, mixing / spread, means, K.eps * np.array([slope / spread, 1]))
+    tint = np.linalg.eigh(tints @ tints.T + np.eye(bands) - 1 / bands)[1][:, -1]
+    mixing = np.stack([np.full(bands, bands**-0.5), tint * np.sign(tint[abs(tint).argmax()])])
+    slopes = np.square(np.gradient(np.tensordot(mixing[0], pixels, 1))).sum(axis=0)
+    slope = math.sqrt(np.nanmean(slopes)) * min(factor, 1)
+    return Optics(2 * factor, mixing / slope, means, K.eps)
