@@ -2,5 +2,6 @@
 
 from .microchip import chip
 from .mosaic import airfield
+from .sequences import conveyor, moving_target, parts
 
-__all__ = ["airfield", "chip"]
+__all__ = ["airfield", "chip", "conveyor", "moving_target", "parts"]
