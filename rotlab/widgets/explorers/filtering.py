@@ -36,7 +36,7 @@ def previews(image: xr.DataArray, manifold: xr.Dataset) -> Iterator[Preview]:
     if "angle" in parameters_of(manifold):
         yield Preview(coloured(_edges(parts, manifold), "gray"), "crests of this model's strength")
     else:
-        yield (
+        yield Preview(
             coloured(detect_edges(image)["edge"].to_numpy(), "gray"),
             "detect_edges: the bank has no angle",
         )
