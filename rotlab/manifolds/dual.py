@@ -17,7 +17,10 @@ from ..kernels.correlation import Correlator
 from .decomposition import BLOCK, block_lengths, block_sums
 
 ITERATIONS = 120
-TOLERANCE = 1e-8
+# Pushed to the rounding of float32, the iteration would diverge on the pixels that nodata leaves free.
+# So each round stops well short of it, and the next corrects what is left.
+TOLERANCE = 2e-5
+EXACT_ROUNDS = 3
 # A frequency with less of the greatest gain than this is lost in the rounding of float32 responses.
 LEAST_GAIN = 1e-7
 
@@ -126,15 +129,15 @@ def solve(measured: Sequence[Measurements], means: np.ndarray) -> np.ndarray:
     def precondition(flat: np.ndarray) -> np.ndarray:
         return fft.idctn(fft.dctn(flat.reshape(shape).astype(np.float32)) / gain).ravel()
 
-    # Solving for the departure from a first guess keeps float32 precise on a bright image.
-    guess = _first_guess(means, shape)
-    known = width * enlarged(means - block_sums(guess) / areas)
-    known += sum(one.spread(one.values - one.of(guess)) for one in measured)
-    system, preconditioner = (
-        LinearOperator((known.size,) * 2, f, dtype=float) for f in (normal, precondition)
-    )
-    departure, _ = cg(system, known.ravel(), rtol=TOLERANCE, maxiter=ITERATIONS, M=preconditioner)
-    return guess + departure.reshape(shape)
+    system, inverse = (LinearOperator((gain.size,) * 2, f, dtype=float) for f in (normal, precondition))
+    image = _first_guess(means, shape)
+    for _ in range(EXACT_ROUNDS if is_complete else 1):
+        unexplained = width * enlarged(means - block_sums(image) / areas)
+        unexplained += sum(one.spread(one.values - one.of(image)) for one in measured)
+        image += cg(system, unexplained.ravel(), rtol=TOLERANCE, maxiter=ITERATIONS, M=inverse)[0].reshape(
+            shape
+        )
+    return image
 
 
 def _first_guess(means: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

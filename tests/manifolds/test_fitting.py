@@ -44,7 +44,9 @@ def test_the_default_step_model_has_thirteen_orthonormal_kernels():
 def test_taylors_expansion_holds_only_near_its_member():
     manifold = fit_manifold(STEPS, method="taylor")
     errors = np.linalg.norm(filters_of(manifold) - STEPS.values, axis=(1, 2))
-    assert errors[np.linalg.norm(manifold.embedding, axis=1).argsort()[:5]].max() < 0.1
+    outwards = errors[np.linalg.norm(manifold.embedding, axis=1).argsort()]
+    assert outwards[0] < 1e-9
+    assert outwards[:5].max() < fit_manifold(STEPS).error
     assert manifold.error > 1
 
 
