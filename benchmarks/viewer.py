@@ -47,9 +47,10 @@ _PAN = """async (count) => {
 # From a key on the slider to the end of the frame in which the map, count and histogram are repainted.
 _SLIDE = """async (key) => {
     const summary = document.querySelector(".rotlab-summary");
+    const handle = document.querySelector(".rotlab-threshold .noUi-handle");
     const before = summary.dataset.threshold;
     const start = performance.now();
-    document.querySelector(".rotlab-threshold .noUi-handle").dispatchEvent(new KeyboardEvent("keydown", { key }));
+    handle.dispatchEvent(new KeyboardEvent("keydown", { key }));
     while (summary.dataset.threshold === before) await new Promise(requestAnimationFrame);
     await new Promise((done) => setTimeout(done));
     return performance.now() - start;

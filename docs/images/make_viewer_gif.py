@@ -97,6 +97,7 @@ def record(notebook):
     notebook.run(OPEN)
     viewer = ViewerDriver(notebook)
     viewer.look_at(example.row + 130, example.col - 130, zoom=1)
+    viewer.map.blur()
     film = Recording(viewer)
     film.hold(900)
 
@@ -109,6 +110,8 @@ def record(notebook):
     film.hold(1800)
 
     film.click(middle(page.locator(".rotlab-whole")))
+    page.keyboard.press("Escape")
+    page.evaluate("document.activeElement.blur()")
     film.hold(1500)
     handle = middle(page.locator(".rotlab-threshold .noUi-handle"))
     film.drag(handle, handle - np.array([90, 0]), steps=10)

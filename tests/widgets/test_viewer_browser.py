@@ -65,7 +65,7 @@ def test_draw_review_and_export(notebook):
     for key in "naa":
         page.keyboard.press(key)
     viewer.wait_for(accepted=2)
-    page.keyboard.press("z")
+    page.locator(".rotlab-threshold .noUi-handle").press("z")
     viewer.wait_for(accepted=1)
     assert page.locator(".jp-Cell").count() == cells
 
@@ -100,11 +100,14 @@ def test_a_distorted_file_is_shown_square_and_its_shapes_can_be_edited(notebook)
     assert page.locator(".rotlab-scale").inner_text() == "200 m"
 
     viewer.choose("Circle")
-    viewer.drag(viewer.on_screen(900, 300), viewer.on_screen(900, 360))
-    page.get_by_role("alert").get_by_text("constant").wait_for()
-    viewer.drag(viewer.on_screen(900, 300), viewer.on_screen(row, col))
+    viewer.drag(viewer.on_screen(900, -30), viewer.on_screen(900, 30))
+    page.get_by_role("alert").get_by_text("outside the image").wait_for()
+    viewer.wait_for(count=0)
+    viewer.choose("Circle")
+    viewer.drag(viewer.on_screen(row + 40, col), viewer.on_screen(row + 100, col))
     viewer.wait_for_phase("done")
     assert notebook.evaluate("viewer.error") == ""
+    viewer.drag(viewer.on_screen(row + 40, col), viewer.on_screen(row, col))
     x, y = viewer.on_screen(row - 60, col)
     viewer.drag((x, y - 24), viewer.on_screen(row, col + 200))
     viewer.choose("Add")

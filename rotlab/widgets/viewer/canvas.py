@@ -42,7 +42,7 @@ class Canvas(anywidget.AnyWidget):
     tool = traitlets.Int().tag(sync=True)
     threshold = traitlets.Float().tag(sync=True)
     lowest = traitlets.Float().tag(sync=True)
-    search = traitlets.Dict({"phase": "idle", "progress": 0}).tag(sync=True)  # type: ignore[arg-type]
+    search = traitlets.Dict({"phase": "idle", "progress": 0}).tag(sync=True)
     notice = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, image: xr.DataArray, ground: Ground, new_worker: Callable[[], Worker]) -> None:

@@ -27,7 +27,7 @@ class Overviews:
         """None unless the array is one whole file, unchanged, and the file has overviews."""
         if isinstance(array, np.ndarray) or follows_chunks(array):
             return None
-        reader = array.dask.layers[array.name].reader  # type: ignore[attr-defined]
+        reader = array.dask.layers[array.name].reader
         if not isinstance(reader, Reader) or not isinstance(reader.source, FileSource):
             return None
         with reader.source.file.handle() as dataset:

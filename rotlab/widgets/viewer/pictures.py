@@ -15,7 +15,7 @@ from ...raster.ground import Ground
 from ...tiling.sources import Array, read_window
 from ...tiling.window import Window
 from .review import Pose
-from .tiles import TILE, TilePyramid
+from .tiles import TILE, Place, Tile, TilePyramid
 
 CHIP = 128
 CHIP_MARGIN = 1.25
@@ -40,7 +40,7 @@ def chip(array: Array, ground: Ground, stretch: Stretch, pose: Pose) -> PIL.Imag
     side = CHIP_MARGIN * max(pose.height, pose.width)
     matrix = ground.matrix @ turning(pose.angle) * side / CHIP
     centre = np.array(ground.to_file(pose.row, pose.col))
-    window = Window.around(*centre, np.abs(matrix).sum(axis=1).max() * (CHIP / 2 + 2) + 2)
+    window = Window.around(centre[0], centre[1], np.abs(matrix).sum(axis=1).max() * (CHIP / 2 + 2) + 2)
     pixels, factor = read_window(array, window), max(int(side / CHIP), 1)
     if factor > 1:
         pixels = shrink(pixels, factor)[0]
@@ -55,8 +55,8 @@ def still(array: Array, stretch: Stretch, outlines: list[np.ndarray]) -> PIL.Ima
         top, left = (side // (2 * TILE) * TILE for side in window.shape)
         window = Window(top, left, top, left).grown(2 * TILE).clipped(window)
     level = min(max(int(math.log2(max(window.shape) / STILL_SIDE)), 0), pyramid.top_level)
-    picture = PIL.Image.new("RGBA", [max(side >> level, 1) for side in window.shape[::-1]])  # type: ignore[arg-type]
-    tiles = {}
+    picture = PIL.Image.new("RGBA", [max(side >> level, 1) for side in window.shape[::-1]])
+    tiles: dict[Place, Tile] = {}
     for changed in pyramid.build(pyramid.places(level, window)):
         tiles |= changed
     for place, tile in tiles.items():

@@ -7,7 +7,7 @@ import math
 import os
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import geopandas
 import numpy as np
@@ -29,7 +29,7 @@ from .review import ACCEPTED, REJECTED, UNREVIEWED, Candidates, Pose, Review
 from .review_file import SESSION_COLUMNS, ReviewFile, restore, unused_path
 from .searching import MODES, Lesson, Searcher
 
-Hits = str | os.PathLike[str] | geopandas.GeoDataFrame | None
+Hits: TypeAlias = str | os.PathLike[str] | geopandas.GeoDataFrame | None
 
 _BUSY = ("learning", "searching", "refining")
 # Running a cell again leaves its old viewer alive, and the two must not take turns at one file.
@@ -310,8 +310,7 @@ class MosaicViewer(Panel):
         table = self._review.table(self.threshold, keeps_given=keeps_given)
         table.attrs = table.attrs | {
             "source": self._image.attrs.get("source"),
-            "threshold": self.threshold,
-            "review_threshold": self.threshold,
+            "review_threshold" if keeps_given else "threshold": self.threshold,
             "share_searched": self._searcher.coverage,
         }
         return table

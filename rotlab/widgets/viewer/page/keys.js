@@ -69,7 +69,8 @@ export function keyHandler({ map, gallery, review, tool, send }) {
   return (event) => {
     const key = event.key.toLowerCase();
     const isChord = (event.ctrlKey || event.metaKey) && key !== "z";
-    if (isChord || (key === "enter" && event.target.closest("button"))) return;
+    const ownsKey = key === "enter" ? "input, button" : key in ARROWS ? "input, [role=slider]" : "input";
+    if (isChord || event.target.closest(ownsKey)) return;
     if (key in ARROWS) {
       const [right, down] = ARROWS[key];
       const pixels = event.shiftKey ? FINE_PAN_PIXELS : PAN_PIXELS;

@@ -46,10 +46,16 @@ function render({ model, el }) {
     if (el.parentElement?.matches(":focus-within")) map.node.focus({ preventScroll: true });
   });
 
-  el.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take A for "insert a cell above"
-  el.addEventListener("keydown", keyHandler({ map, gallery, review, tool, send }));
+  // The keys work from the toolbar and the slider too, whose box this joins only after it is rendered.
+  const onKey = keyHandler({ map, gallery, review, tool, send });
+  const takeKeys = () => {
+    const box = el.closest(".rotlab-viewer");
+    box?.setAttribute("data-lm-suppress-shortcuts", "true"); // or JupyterLab would take A for "insert a cell"
+    box?.addEventListener("keydown", onKey);
+  };
   el.append(...parts.map((part) => part.node), statusLine(model));
   const watchers = parts.map((part) => watchAppearance(part.node, part.repaint));
+  watchers.push(watchAppearance(map.node, takeKeys));
   applyThreshold();
   send({ kind: "hello" });
   return () => {

@@ -4,7 +4,7 @@ import { handles, pointOn } from "./shapes.js";
 
 // These lie on the image, so they do not follow the theme.
 const COLOURS = { unreviewed: "#ffd23f", accepted: "#3ee68b", rejected: "#ff5d6c", added: "#4cc9ff" };
-const SHADOW = "rgba(0, 0, 0, 0.5)";
+const SHADOW = "rgba(0, 0, 0, 0.35)";
 const MOST_OUTLINES = 500;
 const MOST_ROUND_DOTS = 1000;
 const SMALLEST_OUTLINE = 9;
@@ -66,7 +66,7 @@ export class Markers {
       context.beginPath();
       traceOutline(context, camera, hit);
       context.setLineDash(hit.status === "rejected" ? [4, 5] : []);
-      strokeOverShadow(context, COLOURS[hit.status], size < 30 ? 1.25 : 1.75);
+      strokeOverShadow(context, COLOURS[hit.status], size < 18 ? 1.5 : 2);
       context.setLineDash([]);
     }
   }

@@ -3,7 +3,10 @@
 import { element } from "../../dom.js";
 
 const PHASES = {
-  idle: () => "",
+  idle: (_, { fileShape: [rows, cols], resolution }) => {
+    const size = `${cols.toLocaleString("en")} × ${rows.toLocaleString("en")} pixels`;
+    return resolution ? `${size} of ${Number(resolution.toPrecision(3))} m` : size;
+  },
   learning: () => "Studying the example…",
   searching: (percent) => `Searching, ${percent}%`,
   refining: (percent) => `Learning from your review${percent ? `, ${percent}%` : "…"}`,
@@ -21,7 +24,7 @@ export function statusLine(model) {
   const update = () => {
     const { phase, progress } = model.get("search");
     const percent = Math.floor(100 * progress);
-    phaseText.textContent = PHASES[phase](percent);
+    phaseText.textContent = PHASES[phase](percent, model.get("scene"));
     notice.textContent = notice.title = model.get("notice");
     bar.hidden = !["learning", "searching", "refining"].includes(phase);
     bar.setAttribute("aria-valuenow", percent);
