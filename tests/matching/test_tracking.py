@@ -123,8 +123,8 @@ def test_every_kind_of_sequence_gives_one_path(tmp_path):
     expected = rotlab.track(frames, REGION)
     pictures = [Image.fromarray(frame) for frame in frames]
     (folder := tmp_path / "frames").mkdir()
-    for number, picture in enumerate(pictures):
-        picture.save(folder / f"take{number}.png")
+    for number, frame in enumerate(frames):
+        Image.fromarray(frame).save(folder / f"take{number}.png")
     (folder / "notes.txt").write_text("not a frame")
     pictures[0].save(tmp_path / "all.tif", save_all=True, append_images=pictures[1:], compression="tiff_lzw")
     lazy = xr.DataArray(frames, {"time": np.arange(11) / 25}, ("time", "y", "x")).chunk(time=1)

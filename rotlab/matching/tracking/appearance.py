@@ -21,7 +21,7 @@ _MARGIN = 4
 _LOOK_RATE, _STEADINESS_RATE, _OUTLIER_RATE = 0.3, 0.04, 0.05
 # The first look's score, over the recent one's, at which it has no say in the pose, and all of it.
 _TRUST_RAMP = (0.4, 0.9)
-_DENOISE, _NEIGHBOURS, _LIGHT = np.float32([0.2, 0.6, 0.2]), tent(3), tent(5)
+_DENOISE, _NEIGHBOURS, _LIGHT = np.array([0.2, 0.6, 0.2], np.float32), tent(3), tent(5)
 
 
 class Comparison(NamedTuple):
@@ -168,7 +168,8 @@ class Appearance:
         """Move the recent look towards a view, except where something else is in front."""
         inliers, known = comparison.inliers, comparison.known
         change = comparison.view - self.recent
-        change -= np.float32([_mean(plane, inliers * self.weights) for plane in change])[:, None, None]
+        for plane in change:
+            plane -= _mean(plane, inliers * self.weights)
         recent = self.recent + change * (_LOOK_RATE * np.maximum(inliers, _OUTLIER_RATE * known))
         self.recent = recent / recent[:, self.mask].std()
         self._lessons += 1

@@ -141,7 +141,7 @@ def _page_offsets(path: Path) -> list[int]:
         )
     try:
         with tifffile.TiffFile(path) as tiff:
-            offsets = [page.offset for page in tiff.pages if not page.keyframe.subfiletype & _NOT_A_FRAME]
+            offsets = [page.offset for page in tiff.pages if not page.aspage().subfiletype & _NOT_A_FRAME]
             # The last page ends the chain with a zero, unless the rest of the file is missing.
             tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
             if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):

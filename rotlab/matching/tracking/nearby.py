@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ...kernels.correlation import Correlator
-from ...kernels.poses import ANGLE, COL, ROW, SCALE, SCORE
+from ...kernels.poses import ANGLE, SCALE, SCORE
 from ...kernels.refinement import Pattern, climb
 from ...kernels.resampling import shrink, turning, warp_about
 from .appearance import Appearance

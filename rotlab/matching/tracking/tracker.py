@@ -54,7 +54,7 @@ class Tracker:
         image = as_image(first_frame)
         if image.size > FRAME_PIXELS:
             raise ValueError(
-                f"A frame of shape {image.shape} is past the limit of {FRAME_PIXELS:,} values. Crop the frames."
+                f"A frame of shape {image.shape} is past the limit of {FRAME_PIXELS:,} values. Crop it."
             )
         # Cutting refuses a region that is no Region, is outside the frame, or holds nothing to match.
         Template.cut(image, region)
@@ -123,7 +123,7 @@ class Tracker:
         usual, size = self._usual_score, self._appearance.size * fit.pose[SCALE]
         if size < 0.75 * LEAST_SIDE:
             return math.inf
-        expected_here = max(0.4 * usual, 0.25)
+        expected_here = max(0.32 * usual, 0.25)
         # A look-alike is somewhat wrong all over, but a partly hidden target is flawless where it shows.
         is_flawless = fit.misfit < 2 * self._usual_misfit + 0.01
         anywhere = max(0.7 * usual, 0.4, 0 if is_flawless else 2 * usual - 1.17)
