@@ -82,6 +82,10 @@ def test_p_k_and_the_angle(notebook):
     page.enter("Kernels K", 150)
     check(200, 150)
     assert mismatch() <= 5
+    curve = page.part("errors").locator(".line.first")
+    before = curve.bounding_box()["width"]
+    notebook.use_theme("Dark")
+    assert curve.bounding_box()["width"] == pytest.approx(before, rel=0.05)
     assert page.fits_a_narrow_window()
     notebook.run("explorer.close()")
     page.board.wait_for(state="detached")

@@ -33,11 +33,14 @@ export class Board {
     this.root.innerHTML = markup;
     this.parts = {};
     for (const part of this.root.querySelectorAll("[data-part]")) this.parts[part.dataset.part] = part;
-    this.repaint = oncePerFrame(() => {
-      if (!this.fit) return;
+    const paint = () => {
+      if (!this.fit || !this.root.clientWidth) return false;
       this.root.classList.remove("waiting");
       draw(this.fit);
-    });
+      return true;
+    };
+    // JupyterLab hides the page for part of a frame to change its theme, too briefly to count as a resize.
+    this.repaint = oncePerFrame(() => paint() || requestAnimationFrame(paint));
     this.listeners = [
       ["change:fit", () => this.receive()],
       ["change:scene", () => this.showScene()],
@@ -112,7 +115,7 @@ export class Board {
       const picture = previews?.pictures[index];
       if (!picture) return;
       paintRgba(figure.firstChild, picture.rgba);
-      const ramp = picture.ramp ? ["0", element("i", { class: "ramp" }), `${picture.ramp} · `] : [];
+      const ramp = picture.ramp ? ["0", element("i", { class: "ramp" }), `${picture.ramp}`, element("br")] : [];
       figure.querySelector("small").replaceChildren(...ramp, picture.note);
       figure.dataset.settings = previews.settings;
     });
