@@ -25,7 +25,7 @@ def layer(stack: da.Array, index: int, dtype: np.typing.DTypeLike = np.float32) 
 
 def plane_of(stack: da.Array, name: str, graph: Graph, dtype: np.typing.DTypeLike) -> da.Array:
     """The array that a graph makes from `stack`, chunked like it but without its first axis."""
-    layered = HighLevelGraph.from_collections(name, graph, dependencies=[stack])  # type: ignore[arg-type, list-item]
+    layered = HighLevelGraph.from_collections(name, graph, dependencies=[stack])  # type: ignore[list-item]
     return da.Array(layered, name, stack.chunks[1:], meta=np.empty((0,) * (stack.ndim - 1), dtype))
 
 
