@@ -42,7 +42,7 @@ def describe(
     places: np.ndarray,
     out: np.ndarray,
 ) -> np.ndarray:
-    """Write (point, channel) descriptors to `out[places]`, for `steer` to finish, and return their lengths."""
+    """Write (point, channel) descriptors to `out[places]`, for `steer` to finish; return their lengths."""
     lengths = np.empty(len(poses))
     for index in range(len(poses)):
         row, col, angle, scale = poses[index, 0], poses[index, 1], poses[index, 2], poses[index, 3]
@@ -106,12 +106,12 @@ def climb(
     radius: float,
     first_round: int,
     last_round: int,
-    scores: np.ndarray,
-) -> None:
-    """Move each pose uphill in place, by a parabola along each parameter in turn, and write its score.
+) -> np.ndarray:
+    """Move each pose uphill in place, by a parabola along each parameter in turn, and return the scores.
 
     `limits` is (pose, parameter, 2). Steps shrink from round to round, and no rounds at all only scores.
     """
+    scores = np.empty(len(poses))
     for index in range(len(poses)):
         pose = poses[index]
         best = _score(cells, pose, points, table, slack)
@@ -135,6 +135,7 @@ def climb(
                 else:
                     best = _score(cells, pose, points, table, slack)
         scores[index] = _score(cells, pose, points, table, slack) if last_round > first_round else best
+    return scores
 
 
 @compiled

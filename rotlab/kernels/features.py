@@ -37,6 +37,10 @@ REACH = _SURROUND + 2
 _USUAL_STRENGTH = 0.7
 # Brightness varies by about this many times its squared gradient, and tints are measured against that.
 _VARIANCE_PER_ENERGY = 4.0
+# Gradients under this stay faint, so that noise on blank ground is not stretched into edges.
+_FAINT = 0.3
+# What depends on an object's paint counts for less than its outline.
+_GAINS = np.array([1, 0.6, 0.6, 0.6, 1, 1, 0.7, 0.7], np.float32)
 
 
 @compiled
@@ -142,7 +146,6 @@ def _blur_down(
 def _normalise(
     pooled: np.ndarray,
     taps: np.ndarray,
-    floor: float,
     gains: np.ndarray,
     sums: np.ndarray,
     block: np.ndarray,
@@ -161,7 +164,7 @@ def _normalise(
                 energy += weight * load(sums, sums.shape[1] + col + tap)
                 tint += weight * load(sums, 2 * sums.shape[1] + col + tap)
             at = row * _PLANES * width + col
-            valid, energy = load(pooled, at + _VALID * width), energy / share + floor * floor
+            valid, energy = load(pooled, at + _VALID * width), energy / share + _FAINT**2
             tint = load(pooled, at + _TINT * width) - valid * tint / share
             factor = 1 / sqrt(energy)
             store(block, 0, load(pooled, at) * factor - valid * _USUAL_STRENGTH)
@@ -177,19 +180,13 @@ def _normalise(
 
 
 def feature_cells(
-    planes: np.ndarray,
-    corner: tuple[int, int],
-    shape: tuple[int, int],
-    mixing: np.ndarray,
-    means: np.ndarray,
-    floor: float,
-    gains,
+    planes: np.ndarray, corner: tuple[int, int], shape: tuple[int, int], mixing: np.ndarray, means: np.ndarray
 ) -> np.ndarray:
     """(y, x, channel) features of float32 (band, y, x) planes, at least `shape` cells large.
 
     Cell (i, j) is centred on pixel `corner + (2 i + 0.5, 2 j + 0.5)`. Cells off the planes or on nodata are
-    zero. `mixing @ (bands - means)` gives brightness and tint. Contrast is stretched to the same level
-    everywhere, except that gradients under `floor` stay faint.
+    zero. `mixing @ (bands - means)` gives brightness and tint, in units that make the gradient of an
+    object about 1. Contrast is stretched to the same level everywhere, unless it is far below that.
     """
     height, width = shape[0], -(-shape[1] // LANES) * LANES
     colours = np.empty((2, 2 * height + 4, 2 * width + 2 * LANES), np.float32)
@@ -198,5 +195,5 @@ def feature_cells(
     _pool(colours, aligned_empty(_PLANES, 2 * width + LANES), pooled)
     taps = np.exp(-2 * np.linspace(-1, 1, 2 * _SURROUND + 1, dtype=np.float32) ** 2)
     sums = np.zeros((3, width + len(taps)), np.float32)
-    _normalise(pooled[1:-1], taps, float(floor), gains, sums, aligned_empty(CHANNELS, LANES), cells)
+    _normalise(pooled[1:-1], taps, _GAINS, sums, aligned_empty(CHANNELS, LANES), cells)
     return cells

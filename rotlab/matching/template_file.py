@@ -47,7 +47,6 @@ def save_template(template: Template, path: str | os.PathLike[str]) -> None:
         optics = model.optics
         description["model"] = {
             "cell": float(optics.cell),
-            "floor": float(optics.floor),
             "screen_zero": float(model.screen.zero),
             "judge_zero": float(model.judge.zero),
             "sizes": model.sizes,
@@ -119,12 +118,7 @@ def _model(archive: zipfile.ZipFile, description: dict[str, Any], bands: int) ->
     if not (1 <= abs(points[:, :2]).max() <= _LONGEST_REACH and points[:, 2].min() >= 0 < points[:, 2].max()):
         raise ValueError("its model holds numbers that are out of range")
     return LearnedModel(
-        Optics(
-            limits.number("cell", description["cell"], 0.1, limits.TEMPLATE_SIDE),
-            mixing,
-            means,
-            limits.number("floor", description["floor"], 1e-6),
-        ),
+        Optics(limits.number("cell", description["cell"], 0.1, limits.TEMPLATE_SIDE), mixing, means),
         Filter(points, screen, limits.number("screen_zero", description["screen_zero"])),
         Filter(points, judge, limits.number("judge_zero", description["judge_zero"])),
         scale_intervals(slice(*description["sizes"]))[0],

@@ -1,5 +1,21 @@
-from .knobs import K
+"""Where to cut between objects and ground, in evidence: 0 for ordinary ground, 1 for the typical object."""
+
+from __future__ import annotations
+
+import numpy as np
+
+# Ground unlike the sample's reaches the first of these, however clean the sample. The second loses objects.
+_LOWEST, _HIGHEST = 0.43, 0.48
+# Evidence under this is taken for ground.
+_GROUND = 0.4
+# The cut is this many times rarer than the ground's tenth-best pose: one false hit in thirty such samples.
+_RARITY = 300
 
 
-def threshold(evidence, unbiased, own):
-    return min(K.thr, 0.9 * own)
+def threshold(evidence: np.ndarray) -> float:
+    """The cut for a sample's evidence, given best first, from the tail of its ground."""
+    ground = evidence[evidence < _GROUND]
+    if len(ground) < 100:
+        return (_LOWEST + _HIGHEST) / 2
+    # An exponential tail rises by the same step for each tenfold rarity.
+    return float(np.clip(ground[9] + (ground[9] - ground[99]) * np.log10(_RARITY), _LOWEST, _HIGHEST))

@@ -12,12 +12,15 @@ from ...kernels.suppression import survivors
 from ..region import Region
 from .discriminant import discriminant
 from .field import Filter
-from .knobs import K
 from .layout import Layout
 from .survey import Survey
 
 # Marks longer than this many times their width tell the object's axis.
 _ELONGATED = 1.6
+# The least correlation between edges and their mirror image that counts as symmetry.
+_SYMMETRIC = 0.45
+# Shares of the ground's variance. The screen is hardly whitened, which keeps it smooth and its basis small.
+_RIDGE, _SCREEN_RIDGE = 1 / 300, 1 / 15
 
 
 def moved(
@@ -55,7 +58,7 @@ class Frame:
         target: np.ndarray,
         ground: np.ndarray,
         weights: np.ndarray,
-        ridge: float,
+        ridge: float = _RIDGE,
         channels: slice = slice(None),
     ) -> Filter:
         """The discriminant of one descriptor against weighted ones of the ground."""
@@ -67,7 +70,8 @@ class Frame:
         return Filter(self.layout.points, self.layout.unfolded(table), zero)
 
     def fit_screen(self, target: np.ndarray, ground: np.ndarray) -> Filter:
-        return self.fit(target, ground, np.ones(len(ground)), K.slam / 300, slice(K.sch[0], K.sch[-1] + 1))
+        """The same on edge direction alone, for the dense stage."""
+        return self.fit(target, ground, np.ones(len(ground)), _SCREEN_RIDGE, DOUBLED)
 
     def one_each(self, poses: np.ndarray) -> np.ndarray:
         """The best pose of each object, best first."""
@@ -82,11 +86,11 @@ class Frame:
     def beside(self, poses: np.ndarray, count: int, generator: np.random.Generator) -> np.ndarray:
         """Poses that miss the objects by about half their size, as between two buses in a row."""
         directions = turning(generator.uniform(0, 360, count))[:, 0]
-        offsets = directions * self.sides * generator.uniform(*K.pu, (count, 1))
+        offsets = directions * self.sides * generator.uniform(0.3, 0.6, (count, 1))
         return moved(generator.choice(poses, count), offsets @ turning(self.turn))
 
     def mirror_axis(self, objects: np.ndarray) -> tuple[np.ndarray, float] | None:
-        """The shift and turn to the axis about which the objects' mean edges are symmetric, if there is one."""
+        """The shift and turn to the axis about which the objects' mean edges are symmetric, if any."""
         along = long_axis(self.region)
         # The cut across the middle of a long object would be a false axis.
         turns = np.arange(-90, 90, 5.0) if along is None else along + np.arange(-9, 10, 1.5)
@@ -107,8 +111,7 @@ class Frame:
         _, turn, shift = best(turns, np.linspace(-0.2, 0.2, 11) * sides.min())
         fine = np.linspace(-0.5, 0.5, 5)
         likeness, turn, shift = best(turn + fine * (turns[1] - turns[0]), shift + fine * 0.04 * sides.min())
-        K.like = (round(float(likeness), 2), float(turn))
-        return (turning(turn)[:, 1] * shift, float(turn)) if likeness > K.sym else None
+        return (turning(turn)[:, 1] * shift, float(turn)) if likeness > _SYMMETRIC else None
 
 
 def reframed(scorer: Filter, found: np.ndarray, mark: np.ndarray, cell: float) -> Filter:

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...kernels.features import ORDERS
 from ...kernels.resampling import turning
-from .knobs import K
 
+# Cells of surroundings, which tell a whole car from one end of a bus.
+_MARGIN = 3.0
 # Mirroring left to right takes a pair of order k to (-1)^k times its conjugate.
 _MIRROR_SIGNS = (
     np.where(ORDERS[:, None] == 0, 1, (-1) ** ORDERS[:, None] * [1, -1]).astype(np.float32).ravel()
@@ -29,15 +30,15 @@ class Layout(NamedTuple):
 
     @classmethod
     def over(
-        cls, sides: np.ndarray, is_round: bool, axis: float | None = None, margin: float | None = None
+        cls, sides: np.ndarray, is_round: bool, axis: float | None = None, margin: float = _MARGIN
     ) -> Layout:
-        """For a mark of that many cells. With an `axis`, the layout is turned by so many degrees from the mark."""
-        half = sides / 2 + (margin or K.margin)
+        """For a mark of that many cells. With an `axis`, it is symmetric and turned by so many degrees."""
+        half = sides / 2 + margin
         reach = math.ceil(math.hypot(*half))
         right_half = np.mgrid[-reach : reach + 1, 0.5:reach].reshape(2, -1).T
         offsets = np.stack([right_half, right_half * [1, -1]])
         # Boxes lose their corners, which seldom hold any of the object.
-        distance = np.linalg.norm(offsets @ turning(axis or 0).T / half, 2 if is_round else K.power, axis=-1)
+        distance = np.linalg.norm(offsets @ turning(axis or 0).T / half, 2 if is_round else 4, axis=-1)
         taper = np.clip((1 - distance) * half.min() / 2 + 0.25, 0, 1)
         if axis is not None:
             taper[:] = taper.mean(axis=0)

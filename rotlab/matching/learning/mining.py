@@ -1,8 +1,14 @@
-"""From a few examples to the whole class, by rounds of finding more objects and harder ground."""
+"""From a few examples to the whole class, by rounds of finding more objects and harder ground.
+
+Poses are scored by their evidence, which is 0 for ordinary ground and 1 for the object that a filter was
+fitted to. One example's filter gives other objects of its class 0.5 to 0.9, and the best of the ground 0.4.
+"""
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +16,38 @@ from ...kernels.poses import SCALE, SCORE
 from ..region import Region
 from .calibration import threshold
 from .field import Filter
-from .frame import Frame, moved, reframed
-from .knobs import K
+from .frame import Frame, long_axis, moved, reframed
 from .marks import aligned, likeliest
 from .model import LearnedModel, best_of_rivals, with_half_turns
 from .survey import Survey
 
+# How many poses are taken: at random, from the screen, into the pool, as hard ground, and beside objects.
+_ORDINARY, _CANDIDATES, _POOL, _HARD, _BESIDE = 400, 3000, 800, 300, 150
+# For each round: the most objects that are adopted, the evidence that they need, and what is surely ground.
+_ROUNDS = ((3, 0.42, 0.37), (8, 0.45, 0.4), (20, 0.45, 0.4), (50, 0.45, 0.4))
+# After this round the screen's candidates get a second chance, under a judge that knows the class better.
+_SECOND_LOOK = 1
+# If nothing has this much evidence from the examples alone, they are the only ones of their kind.
+_KIN = 0.52
+# Every judge is in this share the examples' own filter, so that it cannot drift to another kind of object.
+# The last judge adopts nothing more, so it needs less of that.
+_ANCHOR_SHARE, _LAST_ANCHOR_SHARE = 0.5, 0.35
+# A rejected pose weighs as much as this many of the ground, and is pushed this far under the threshold.
+_REJECTED_WEIGHT, _CLEARANCE, _CORRECTIONS = 15, 0.08, 6
+# The screen passes this share of its response to the typical object, or less if an example needs it.
+_SCREEN_FLOOR, _EXAMPLE_FLOOR = 0.47, 0.7
+
+
+class Lesson(NamedTuple):
+    """What one filter is fitted to, beside the ordinary ground and the rejected poses."""
+
+    objects: np.ndarray
+    weights: np.ndarray
+    hard: np.ndarray
+
 
 class Miner:
-    """One run of learning. Poses are scored by evidence: 0 for ordinary ground, 1 for the typical object."""
+    """One run of learning. `marks` are the poses of the example `regions`."""
 
     def __init__(
         self, survey: Survey, regions: Sequence[Region], marks: np.ndarray, negatives: np.ndarray
@@ -26,70 +55,53 @@ class Miner:
         self.survey, self.first_mark, self.negatives = survey, marks[0], negatives
         self.generator = np.random.default_rng(0)
         self.frame = frame = Frame(survey, regions[0])
-        self.ordinary_poses = survey.textured_poses(K.nr, frame.layout.points, self.generator)
+        self.ordinary_poses = survey.textured_poses(_ORDINARY, frame.layout.points, self.generator)
         self.ordinary = frame.describe(self.ordinary_poses)
         self.examples, self.rejected = marks[:1], negatives[:0]
-        self.anchor = self._fit(self.examples, np.ones(1))
+        self._anchor()
         if len(marks) > 1:
             others = [aligned(frame, self.anchor, *pair) for pair in zip(marks[1:], regions[1:], strict=True)]
             self.examples = np.vstack([marks[0], *others])
-            self.anchor = self._fit(self.examples, np.ones(len(marks)))
+            self._anchor()
         screen = frame.fit_screen(frame.describe(self.examples).mean(axis=0), self.ordinary)
-        self.candidates = survey.candidates(screen, K.ncand)
-        self.pool = self._ranked(self.candidates, self.anchor, K.nfirst)
+        self.candidates = survey.candidates(screen, _CANDIDATES)
+        self.pool = self._ranked(self.candidates, self.anchor, _POOL // 4)
 
     def run(self) -> LearnedModel:
         self._use_symmetry()
-        self.rejected = likeliest(self.frame, self.anchor, self.negatives)
-        self.anchor = judge = self._fit(self.examples, np.ones(len(self.examples)))
-        self.pool = self._ranked(np.concatenate([self.pool, self.candidates]), judge, K.nclimb)
-        log = [self.pool]
-        unbiased = self.pool[:, SCORE]
-        for number, most in enumerate(K.rounds):
-            objects, weights, hard = self._lesson(most, number == 0)
-            general = self._fit(objects, weights, hard)
-            judge = _blend(general, self.anchor, K.anchor if number < len(K.rounds) - 1 else K.fanchor)
-            if number == K.rescreen:
-                self.candidates = self.survey.candidates(self._screen(objects, weights), K.ncand)
-            if number in K.refill:
-                self.pool = self._ranked(np.concatenate([self.pool, self.candidates]), judge, K.nclimb)
+        if len(self.negatives):
+            self.rejected = likeliest(self.frame, self.anchor, self.negatives)
+            self._anchor()
+        self.pool = self._ranked(np.concatenate([self.pool, self.candidates]), self.anchor, _POOL)
+        rounds = _ROUNDS if (self.pool[:, SCORE] > _KIN).any() else [(0, *_ROUNDS[0][1:])]
+        for number, (most, sure, doubtful) in enumerate(rounds):
+            lesson = self._lesson(most, sure, doubtful)
+            is_last = number == len(rounds) - 1
+            judge = self._judge(lesson, _LAST_ANCHOR_SHARE if is_last else _ANCHOR_SHARE)
+            if number == _SECOND_LOOK:
+                self.pool = self._ranked(np.concatenate([self.pool, self.candidates]), judge, _POOL)
             else:
                 self.pool = self._rescored(judge, number % 2)
-            log.append(self.pool)
-        own = self.survey.climb(self.examples, judge, range(3))
-        level = threshold(self.pool[:, SCORE], unbiased, own[:, SCORE].min())
-        for _ in range(K.corrections):
-            rejected = likeliest(self.frame, judge, self.negatives)
-            rejected = rejected[rejected[:, SCORE] > level - 0.08]
-            if not len(rejected):
-                break
-            self.rejected = np.concatenate([self.rejected, rejected, rejected])
-            self.anchor = self._fit(self.examples, np.ones(len(self.examples)))
-            judge = _blend(self._fit(objects, weights, hard), self.anchor, K.fanchor)
-            own = self.survey.climb(self.examples, judge, range(3))
-            level = min(level, 0.9 * own[:, SCORE].min())
-        K.dump = dict(
-            log=log,
-            own=own[0, SCORE],
-            cells=self.survey.cells,
-            sym=self.frame.layout.is_symmetric,
-            npos=len(objects),
-            thr=level,
-            like=K.like,
+        return self._model(self._obedient(judge, lesson), lesson)
+
+    def _fit(self, lesson: Lesson) -> Filter:
+        ground = np.concatenate(
+            [self.frame.describe(np.concatenate([self.rejected, lesson.hard])), self.ordinary]
         )
-        return self._model(judge, level, self._screen(objects, weights), objects, own[0])
+        weights = np.where(np.arange(len(ground)) < len(self.rejected), _REJECTED_WEIGHT, 1.0)
+        return self.frame.fit(self._target(lesson), ground, weights)
 
-    def _fit(self, objects: np.ndarray, weights: np.ndarray, hard: np.ndarray | None = None) -> Filter:
-        """The discriminant of weighted objects against ordinary ground, the rejected poses and `hard` ones."""
-        frame = self.frame
-        others = self.rejected if hard is None else np.concatenate([self.rejected, hard])
-        ground = np.concatenate([frame.describe(others), self.ordinary])
-        shares = np.ones(len(ground))
-        shares[: len(self.rejected)] = K.rw
-        return frame.fit(np.average(frame.describe(objects), 0, weights), ground, shares, K.lam / 300)
+    def _target(self, lesson: Lesson) -> np.ndarray:
+        return np.average(self.frame.describe(lesson.objects), 0, lesson.weights)
 
-    def _screen(self, objects: np.ndarray, weights: np.ndarray) -> Filter:
-        return self.frame.fit_screen(np.average(self.frame.describe(objects), 0, weights), self.ordinary)
+    def _anchor(self) -> None:
+        """Fit the filter that knows only the user's marks."""
+        self.anchor = self._fit(Lesson(self.examples, np.ones(len(self.examples)), self.examples[:0]))
+
+    def _judge(self, lesson: Lesson, share: float = _LAST_ANCHOR_SHARE) -> Filter:
+        general, anchor = self._fit(lesson), self.anchor
+        weights = general.weights + share * (anchor.weights - general.weights)
+        return Filter(general.points, weights, general.zero + share * (anchor.zero - general.zero))
 
     def _unmarked(self, poses: np.ndarray) -> np.ndarray:
         poses = self.frame.one_each(poses)
@@ -105,49 +117,72 @@ class Miner:
         """The pool under a new judge. Any pose may turn round, and the hopeful ones climb one more round."""
         both = self.survey.climb(with_half_turns(self.pool), judge, range(0)).reshape(2, -1, 6)
         poses = both[both[..., SCORE].argmax(axis=0), np.arange(len(self.pool))]
-        hopeful = poses[:, SCORE] > K.hope
+        hopeful = poses[:, SCORE] > _KIN / 2
         poses[hopeful] = self.survey.climb(poses[hopeful], judge, range(step, step + 1))
         return self._unmarked(poses)
 
     def _use_symmetry(self) -> None:
-        """Move to the objects' mirror axis. The nearest likenesses average the first example's shadow away."""
-        alike = self.pool[: K.nf][self.pool[: K.nf, SCORE] > K.g0]
-        objects = np.concatenate([self.examples, self.survey.climb(alike, self.anchor, range(1, 3))])
-        if (axis := self.frame.mirror_axis(objects[: K.nf + 1])) is not None:
-            self.frame = Frame(self.survey, self.frame.region, axis[1])
-            self.examples, self.pool, self.candidates = (
-                moved(poses, *axis) for poses in (self.examples, self.pool, self.candidates)
-            )
-            self.ordinary = self.frame.describe(self.ordinary_poses)
-            self.anchor = self._fit(self.examples, np.ones(len(self.examples)))
+        """Move to the objects' mirror axis. Their mean is free of any one's shadow and neighbours."""
+        most, sure, _ = _ROUNDS[0]
+        alike = self.survey.climb(self.pool[self.pool[:, SCORE] > sure][:most], self.anchor, range(1, 3))
+        axis = self.frame.mirror_axis(np.concatenate([self.examples, alike])[: most + 1])
+        if axis is None:
+            return
+        self.frame = Frame(self.survey, self.frame.region, axis[1])
+        self.examples, self.pool = moved(self.examples, *axis), moved(self.pool, *axis)
+        self.candidates = moved(self.candidates, *axis)
+        if long_axis(self.frame.region) is not None:
+            # A thin object's hits go on its axis, since a pixel to one side is a good part of its width.
+            self.first_mark = moved(self.first_mark[None], axis[0])[0]
+        self.ordinary = self.frame.describe(self.ordinary_poses)
+        self._anchor()
 
-    def _lesson(self, most: int, is_first: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The examples and up to `most` sure finds, their weights, and poses that are surely not objects."""
+    def _lesson(self, most: int, sure: float, doubtful: float) -> Lesson:
+        """The examples and up to `most` sure finds, against poses that are surely not objects."""
         evidence = self.pool[:, SCORE]
-        sure = evidence[:most] > max(K.g0 if is_first else K.g1, K.cut * evidence[:3].sum() / 3)
-        objects = np.concatenate([self.examples, self.pool[:most][sure]])
+        # Where the best finds are very like the examples, the others must be fairly like them too.
+        adopted = self.pool[evidence > max(sure, 0.6 * evidence[:3].sum() / 3)][:most]
+        objects = np.concatenate([self.examples, adopted])
         weights = np.ones(len(objects))
-        weights[: len(self.examples)] = max(K.exw, K.exs * sure.sum())
+        weights[: len(self.examples)] = max(2, len(adopted) / 10)
         # What lies between is left alone: in a full harbour most of the pool is boats.
-        hard = self.pool[evidence < (K.ncut0 if is_first else K.ncut)][: K.nh]
-        return objects, weights, np.concatenate([hard, self.frame.beside(objects, K.npert, self.generator)])
-
-    def _model(
-        self, judge: Filter, level: float, screen: Filter, objects: np.ndarray, found: np.ndarray
-    ) -> LearnedModel:
-        """The filters moved to the first mark, so that its object is found exactly where it was marked."""
-        responses = self.survey.respond(objects, screen)
-        floor = min(K.sfloor * np.median(responses), K.sown * responses[: len(self.examples)].min())
-        optics = self.survey.optics
-        screen, judge = (reframed(one, found, self.first_mark, optics.cell) for one in (screen, judge))
-        return LearnedModel(
-            optics._replace(cell=optics.cell * found[SCALE]),
-            screen._replace(zero=float(floor)),
-            judge._replace(zero=judge.zero + level),
-            self.survey.sizes,
+        hard = self.pool[evidence < doubtful][:_HARD]
+        return Lesson(
+            objects, weights, np.concatenate([hard, self.frame.beside(objects, _BESIDE, self.generator)])
         )
 
+    def _obedient(self, judge: Filter, lesson: Lesson) -> Filter:
+        """The judge with its zero at a threshold that every example passes and every negative fails."""
+        calibrated = threshold(self.pool[:, SCORE])
+        for attempt in range(_CORRECTIONS + 1):
+            weakest = self.survey.climb(self.examples, judge, range(3))[:, SCORE].min()
+            level = min(calibrated, weakest - _CLEARANCE)
+            rejected = likeliest(self.frame, judge, self.negatives)
+            stubborn = rejected[rejected[:, SCORE] > level - _CLEARANCE]
+            if not len(stubborn) or attempt == _CORRECTIONS:
+                break
+            self.rejected = np.concatenate([self.rejected, *[stubborn] * 2])
+            self._anchor()
+            judge = self._judge(lesson)
+        strongest = rejected[:, SCORE].max(initial=-np.inf)
+        if strongest < weakest - _CLEARANCE / 4:
+            level = max(level, min(strongest + _CLEARANCE, (strongest + weakest) / 2))
+        else:
+            warnings.warn("A negative looks just like an example, so it will still be found.", stacklevel=4)
+        return judge._replace(zero=float(judge.zero + level))
 
-def _blend(general: Filter, anchor: Filter, share: float) -> Filter:
-    weights = (1 - share) * general.weights + share * anchor.weights
-    return Filter(general.points, weights, (1 - share) * general.zero + share * anchor.zero)
+    def _model(self, judge: Filter, lesson: Lesson) -> LearnedModel:
+        """The filters moved to the first mark, so that its object is found as it was marked."""
+        starts = with_half_turns(self.examples) if len(self.examples) == 1 else self.examples[:1]
+        peaks = self.survey.climb(self.survey.climb(starts, judge, range(3)), judge, range(3))
+        found, optics = peaks[peaks[:, SCORE].argmax()], self.survey.optics
+        screen = self.frame.fit_screen(self._target(lesson), self.ordinary)
+        responses = self.survey.respond(lesson.objects, screen)
+        floor = min(
+            _SCREEN_FLOOR * np.median(responses), _EXAMPLE_FLOOR * responses[: len(self.examples)].min()
+        )
+        screen = screen._replace(zero=max(float(floor), 0.1))
+        screen, judge = (reframed(one, found, self.first_mark, optics.cell) for one in (screen, judge))
+        return LearnedModel(
+            optics._replace(cell=float(optics.cell * found[SCALE])), screen, judge, self.survey.sizes
+        )

@@ -14,18 +14,20 @@ from ...tiling.window import Window
 from ..pyramid import Pyramid
 from ..query import Query
 from .field import Field, Filter, Optics
-from .knobs import K
-from .screening import FeatureScreen
+from .screening import SCALE_STEP, FeatureScreen
 
 if TYPE_CHECKING:
     from ..template import Template
 
 # Evidence is 0 for ordinary ground and 1 for the average object. This much of it multiplies the odds by e.
-SOFTNESS = 0.12
+_SOFTNESS = 0.12
 # The most evidence that the first round of climbing, and then the remaining rounds, are expected to add.
-_GAINS = ((range(0, 1), 0.45), (range(1, 3), 0.15))
+_GAINS = ((range(0, 1), 0.3), (range(1, 3), 0.15))
 # Poses this far under the threshold are ranked, but their place is not worth polishing.
 _HOPELESS = 0.1
+# For each hit that `top` wants whatever its score, this many peaks are judged even if the screen doubts them.
+_SPARE = 4
+_FOOTPRINT_POINTS = 256
 
 
 class LearnedModel(NamedTuple):
@@ -42,7 +44,7 @@ class LearnedModel(NamedTuple):
 
 def size_penalty(scales: np.ndarray, sizes: tuple[float, float]) -> np.ndarray:
     """The extra evidence asked of an object for being smaller or larger than any example."""
-    return K.sp * np.log(scales / np.clip(scales, *sizes)) ** 2
+    return np.log(scales / np.clip(scales, *sizes)) ** 2
 
 
 def with_half_turns(poses: np.ndarray) -> np.ndarray:
@@ -74,19 +76,15 @@ class LearnedMatcher:
     def __init__(self, model: LearnedModel, template: Template, query: Query) -> None:
         self.model, self.query = model, query
         self.optics = model.optics._replace(cell=model.optics.cell * query.zoom)
-        scales = [middle for _, middle, _ in query.scale_steps(K.sstep)]
+        scales = [middle for _, middle, _ in query.scale_steps(SCALE_STEP)]
         self.screens = [FeatureScreen(model.screen, self.optics, scale, query.angles) for scale in scales]
         # Whoever asks for sizes beyond the template's own expects them.
         self.prefers_own_size = (
             template.scales[0] <= query.scales[0][0] and query.scales[-1][1] <= template.scales[1]
         )
-        steps = [max(side // 12, 1) for side in template.shape]
-        rows, cols = np.nonzero(template.mask)
-        kept = (rows % steps[0] == steps[0] // 2) & (cols % steps[1] == steps[1] // 2)
-        self.footprint = (
-            np.column_stack([rows, cols])[kept if kept.any() else slice(None)]
-            - (np.array(template.shape) - 1) / 2
-        ) * query.zoom
+        inside = np.argwhere(template.mask)
+        sample = inside[np.random.default_rng(0).permutation(len(inside))[:_FOOTPRINT_POINTS]]
+        self.footprint = (sample - (np.array(template.shape) - 1) / 2) * query.zoom
 
     def reach(self, floor: float) -> int:
         return self.optics.reach(self.model.judge.points, self.query.scales[-1][1])
@@ -96,16 +94,20 @@ class LearnedMatcher:
         field = Field(pyramid, core, self.reach(floor), self.optics)
         # Rivals just outside the core count too, so that tiles agree on which of them is best.
         around = core.grown(math.ceil(1.2 * cell) + 1)
-        poses = np.concatenate(
-            [screen.candidates(field, around, model.screen.zero) for screen in self.screens]
-        )
+        spare = _SPARE * top if top and floor <= 0 else 0
+        least = 0.0 if spare else model.screen.zero
+        poses = np.concatenate([screen.candidates(field, around, least) for screen in self.screens])
+        if spare < len(poses):
+            poses = poses[
+                poses[:, SCORE] >= min(model.screen.zero, -np.partition(-poses[:, SCORE], spare)[spare])
+            ]
         poses = best_of_rivals(self._climbed(field, with_half_turns(poses), range(0)), cell)
         poses = poses[core.holds(poses[:, ROW], poses[:, COL])]
-        needed = max(SOFTNESS * logit(np.clip(floor, 0, 1)), -_HOPELESS)
+        needed = max(_SOFTNESS * logit(np.clip(floor, 0, 1)), -_HOPELESS)
         for rounds, gain in _GAINS:
             hopeful = poses[:, SCORE] >= needed - gain
             poses[hopeful] = self._climbed(field, poses[hopeful], rounds)
-        poses[:, SCORE] = expit(poses[:, SCORE] / SOFTNESS)
+        poses[:, SCORE] = expit(poses[:, SCORE] / _SOFTNESS)
         poses = poses[poses[:, SCORE] >= floor]
         poses[:, ANGLE] %= 360
         poses[:, VISIBLE] = field.visible(poses, self.footprint)

@@ -1,4 +1,4 @@
-"""The dense first stage: a filter on the doubled-angle edges, at every cell and angle, by its rotation basis."""
+"""The dense first stage: a filter on edge direction, at every cell and angle, by its rotation basis."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ from ...kernels.poses import ANGLE, COL, ROW, SCALE, SCORE
 from ...tiling.window import Window
 from ..query import Angles
 from .field import Field, Filter, Optics
-from .knobs import K
 
-_MOST_KERNELS = 40
+_ENERGY, _MOST_KERNELS = 0.9, 40
+# One screen serves sizes that differ by up to this ratio.
+SCALE_STEP = 1.25
 
 
 class FeatureScreen:
@@ -30,10 +31,10 @@ class FeatureScreen:
         drawn = 8 * math.ceil(self.radius / 2 + 1)
         turns = np.arange(drawn) * (2 * np.pi / drawn)
         weights = steer(np.repeat((screen.weights * points[:, 2:])[None], drawn, axis=0), turns)
-        stack = np.zeros((drawn, len(K.sch), 2 * self.radius + 2, 2 * self.radius + 2), np.float32)
-        spread(np.ascontiguousarray(weights[..., K.sch]), points, turns, stretch, stack)
+        stack = np.zeros((drawn, 2, 2 * self.radius + 2, 2 * self.radius + 2), np.float32)
+        spread(np.ascontiguousarray(weights[..., DOUBLED]), points, turns, stretch, stack)
         stack = stack[..., :-1, :-1]
-        basis = harmonics(stack, energy=K.energy)
+        basis = harmonics(stack, energy=_ENERGY)
         if len(basis.kernels) > _MOST_KERNELS:
             basis = harmonics(stack, count=_MOST_KERNELS)
         count = 8 * math.ceil(max(3 * basis.frequencies.max(), 16) / 8)
@@ -48,17 +49,14 @@ class FeatureScreen:
         scanned = level.share(core).clipped(whole).grown(1)
         window = scanned.grown(self.radius)
         inside = window.clipped(whole)
-        block = np.zeros((len(K.sch), *window.shape), np.float32)
-        block[:, *inside.slices(window)] = level.planes[*inside.slices(), K.sch].transpose(2, 0, 1)
+        block = np.zeros((2, *window.shape), np.float32)
+        block[:, *inside.slices(window)] = level.planes[*inside.slices(), DOUBLED].transpose(2, 0, 1)
         best, member = np.empty(scanned.shape, np.float32), np.empty(scanned.shape, np.int32)
         for rows, cols, responses in self.correlator.tiles(block):
             best[rows, cols], member[rows, cols] = family_maximum(responses, self.weights)
         rows, cols = np.divmod(local_peaks(best, floor), best.shape[1])
         poses = np.ones((len(rows), 6))
-        poses[:, ROW], poses[:, COL], poses[:, SCORE] = (
-            rows + scanned.top,
-            cols + scanned.left,
-            best[rows, cols],
-        )
+        poses[:, ROW], poses[:, COL] = rows + scanned.top, cols + scanned.left
+        poses[:, SCORE] = best[rows, cols]
         poses[:, ANGLE], poses[:, SCALE] = self.angles[member[rows, cols]], self.scale
         return level.to_image(poses)

@@ -16,21 +16,24 @@ from ..pyramid import Pyramid
 from ..query import Angles, Query
 from ..view import read_view
 from .field import Field, Filter, Optics
-from .knobs import K
 from .model import held, size_penalty
-from .screening import FeatureScreen
+from .screening import SCALE_STEP, FeatureScreen
 
 # An image of more cells than this is sampled by tiles.
 _WHOLE_CELLS = 500_000
 _TILE_CELLS, _NEAR_TILES, _FAR_TILES = 176, 9, 6
+# For very large objects it is pixels that must be bounded.
+_MOST_PIXELS, _LONGEST_TILE = 100_000_000, 2560
+# The size ratios of a class, from those of its examples. Learning screens only the middle of them.
+_SMALLEST, _LARGEST, _SCREENED = 0.6, 1.75, 1.35
 
 
-def sample_windows(shape: tuple[int, int], cell: float, centres: np.ndarray) -> list[Window]:
+def sample_windows(shape: tuple[int, int], cell: float, reach: int, centres: np.ndarray) -> list[Window]:
     """The whole view if it is small; else the tiles nearest the (row, col) centres, and some far apart."""
     whole = Window.whole(shape)
-    if math.prod(shape) <= _WHOLE_CELLS * cell**2:
+    if math.prod(shape) <= min(_WHOLE_CELLS * cell**2, _MOST_PIXELS):
         return [whole]
-    side = math.ceil(_TILE_CELLS * cell)
+    side = min(math.ceil(_TILE_CELLS * cell), _LONGEST_TILE)
     counts = -(-np.array(shape) // side)
     around = (centres // side)[:, None] + np.mgrid[-4:5, -4:5].reshape(2, -1).T
     near = np.unique(np.clip(around.reshape(-1, 2), 0, counts - 1), axis=0)
@@ -40,7 +43,8 @@ def sample_windows(shape: tuple[int, int], cell: float, centres: np.ndarray) -> 
     far = np.outer(np.arange(1, 8 * _FAR_TILES), [0.7548776662, 0.5698402910]) % 1 * shape // side
     places = list(dict.fromkeys(map(tuple, np.concatenate([near, far]).astype(int).tolist())))
     tiles = [Window(row * side, col * side, (row + 1) * side, (col + 1) * side) for row, col in places]
-    return [tile.clipped(whole) for tile in tiles[: _NEAR_TILES + _FAR_TILES]]
+    affordable = max(_MOST_PIXELS // (side + 2 * reach) ** 2, 1)
+    return [tile.clipped(whole) for tile in tiles[: min(_NEAR_TILES + _FAR_TILES, affordable)]]
 
 
 class Survey:
@@ -57,7 +61,7 @@ class Survey:
     ) -> None:
         self.optics = optics
         self.sizes = float(examples[:, SCALE].min()), float(examples[:, SCALE].max())
-        self.scales = scales = self.sizes[0] * K.smin, self.sizes[1] * K.smax
+        self.scales = scales = self.sizes[0] * _SMALLEST, self.sizes[1] * _LARGEST
         self.query = Query(scales=(scales,))
         reach = optics.reach(points, scales[1])
 
@@ -65,13 +69,13 @@ class Survey:
             pixels, window = read_view(array, ground, core.grown(reach))
             return Field(Pyramid(pixels, window[:2]), core, reach, optics)
 
-        self.searched = [field(core) for core in sample_windows(ground.shape, optics.cell, examples[:, :2])]
+        cores = sample_windows(ground.shape, optics.cell, reach, examples[:, :2])
+        self.searched = [field(core) for core in cores]
         self.fields = list(self.searched)
         for row, col in marks[:, :2]:
             if not any(other.core.holds(row, col) for other in self.fields):
                 self.fields.append(field(Window.around(row, col, 4 * optics.cell)))
         self.areas = np.array([math.prod(field.core.shape) for field in self.searched])
-        self.cells = float(self.areas.sum()) / optics.cell**2
 
     def textured_poses(self, wanted: int, points: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         """Random poses, mostly where there are edges, since blank ground teaches nothing."""
@@ -82,15 +86,15 @@ class Survey:
         poses = np.ones((count, 6))
         poses[:, ROW : COL + 1] = generator.uniform(cores[:, :2], cores[:, 2:]) - 0.5
         poses[:, ANGLE] = generator.uniform(0, 360, count)
-        texture = (
-            np.square(self.describe(poses, points[::5].copy())[..., 2:]).sum(axis=(1, 2), dtype=float) ** 2
-            + 1e-12
-        )
+        edges = self.describe(poses, points[::5].copy())[..., 2:]
+        texture = np.square(edges).sum(axis=(1, 2), dtype=float) ** 2 + 1e-12
         return generator.choice(poses, wanted, replace=False, p=texture / texture.sum())
 
     def candidates(self, screen: Filter, count: int) -> np.ndarray:
         """The screen's highest peaks, best first."""
-        sizes = Query(scales=((self.sizes[0] / 1.35, self.sizes[1] * 1.35),)).scale_steps(K.sstep)
+        sizes = Query(scales=((self.sizes[0] / _SCREENED, self.sizes[1] * _SCREENED),)).scale_steps(
+            SCALE_STEP
+        )
         screens = [FeatureScreen(screen, self.optics, scale, Angles()) for _, scale, _ in sizes]
         poses = np.concatenate(
             [one.candidates(field, field.core, 0.0) for field in self.searched for one in screens]
@@ -99,18 +103,19 @@ class Survey:
 
     def describe(self, poses: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Upright (pose, point, channel) descriptors."""
+        if len(self.fields) == 1:
+            return self.fields[0].describe(poses, points)[0]
         out = np.empty((len(poses), len(points), CHANNELS), np.float32)
         for field, chosen in self._by_field(poses):
-            part = out if len(chosen) == len(out) else np.empty_like(out[: len(chosen)])
-            field.describe(poses[chosen], points, part)
-            if part is not out:
-                out[chosen] = part
+            out[chosen] = field.describe(poses[chosen], points)[0]
         return out
 
     def respond(self, poses: np.ndarray, screen: Filter) -> np.ndarray:
+        """What a screen gives at the poses. It does not scale descriptors to unit length."""
         out = np.empty(len(poses))
         for field, chosen in self._by_field(poses):
-            out[chosen] = field.respond(poses[chosen], screen)
+            described, lengths = field.describe(poses[chosen], screen.points)
+            out[chosen] = np.tensordot(described, screen.weights) * lengths
         return out
 
     def climb(self, poses: np.ndarray, judge: Filter, rounds: range) -> np.ndarray:

@@ -2,47 +2,64 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from ...kernels.resampling import shrink
+from ...kernels.poses import COL, ROW, SCALE
 from ...raster.ground import Ground
 from ...raster.image import as_image
-from ...tiling.sources import Array
 from ...tiling.window import Window
-from .. import limits
 from ..region import Region
 from ..template import Template
-from ..view import read_view, single_precision
-from .field import Optics
-from .knobs import K
+from .frame import long_axis
 from .layout import Layout
 from .mining import Miner
+from .optics import optics_for
 from .survey import Survey
+from .tightening import tightened
 
-MOST_MARKS = 1000
-_SHORTEST_SIDE, _MOST_ELONGATION = 3, 50
+MOST_MARKS = 500
+SHORTEST_EXAMPLE = 6
+MOST_SIZE_RATIO = 5
 
 
 def learn(
     image: Any, examples: Region | Iterable[Region], negatives: Region | Iterable[Region] = ()
 ) -> Template:
-    """A template for the whole class of object that the examples show."""
+    """A template for the whole class of object that the examples show.
+
+    It looks for more such objects, and for ground that resembles them, in a bounded sample of the image.
+    The same arguments always give the same template.
+
+    Parameters
+    ----------
+    image
+        A path, or a NumPy, Dask or xarray array.
+    examples
+        A `Region` round each of one or more objects. The first sets the template's upright and its size
+        ratio 1. The others may lie at any angle to it, whether or not that is marked.
+    negatives
+        Regions round things that must not be found, such as wrong hits of an earlier template.
+
+    Returns
+    -------
+    A `Template` whose scores lie in [0, 1], with its threshold at 0.5 and its own range of sizes.
+    """
     image = as_image(image)
     ground = Ground.of(image)
     examples, negatives = _regions("examples", examples, ground), _regions("negatives", negatives, ground)
-    if not examples:
-        raise ValueError("examples is empty. Mark at least one object with a rotlab.Region.")
+    _check_marks(examples, negatives, ground)
+    pictures = [Template.cut(image, region) for region in examples]
+    for number, region in enumerate(examples):
+        if number == 0 or long_axis(examples[0]) is not None:
+            examples[number] = tightened(region, pictures[number], ground)
     first = examples[0]
-    picture = Template.cut(image, first)
-    marks = np.array([_pose(region, first, ground) for region in (*examples, *negatives)])
-    optics = _optics(image.data, ground, marks[0], first)
+    picture, optics = Template.cut(image, first), optics_for(image.data, ground, first)
+    marks, count = _poses([*examples, *negatives], ground), len(examples)
     points = Layout.over(np.array([first.height, first.width]) / optics.cell, first.is_round).points
-    survey = Survey(image.data, ground, optics, points, marks[: len(examples)], marks)
-    model = Miner(survey, examples, marks[: len(examples)], marks[len(examples) :]).run()
+    survey = Survey(image.data, ground, optics, points, marks[:count], marks)
     return Template.from_planes(
         picture.pixels,
         picture.mask,
@@ -51,17 +68,17 @@ def learn(
         has_front=picture.has_front,
         threshold=0.5,
         scales=survey.scales,
-        model=model,
+        model=Miner(survey, examples, marks[:count], marks[count:]).run(),
     )
 
 
 def _regions(name: str, given: Any, ground: Ground) -> list[Region]:
     regions = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if len(regions) > MOST_MARKS:
-        raise ValueError(f"{len(regions):,} {name} are past the limit of {MOST_MARKS:,}. A few are enough.")
+        raise ValueError(f"{len(regions):,} {name} are past the limit of {MOST_MARKS}. A few are enough.")
     for region in regions:
         if not isinstance(region, Region):
-            raise TypeError(f"{name} must be a list of rotlab.Region, but holds {region!r}.")
+            raise TypeError(f"Each of the {name} must be a rotlab.Region, not {region!r}.")
         if not Window.whole(ground.file_shape).holds(np.array(region.row), np.array(region.col)):
             raise ValueError(
                 f"One of the {name} (row {region.row:g}, column {region.col:g}) is outside the image, "
@@ -70,25 +87,33 @@ def _regions(name: str, given: Any, ground: Ground) -> list[Region]:
     return regions
 
 
-def _pose(region: Region, first: Region, ground: Ground) -> list[float]:
-    """A mark as a pose of the first example, in view pixels."""
-    scale = math.sqrt(region.height * region.width / (first.height * first.width))
-    return [*map(float, ground.to_view(region.row, region.col)), region.angle or 0, scale, 0, 1]
+def _check_marks(examples: list[Region], negatives: list[Region], ground: Ground) -> None:
+    if not examples:
+        raise ValueError("There are no examples. Mark at least one object with a rotlab.Region.")
+    lengths = [max(region.height, region.width) for region in examples]
+    if min(lengths) < SHORTEST_EXAMPLE:
+        raise ValueError(f"An example must be at least {SHORTEST_EXAMPLE} pixels long, not {min(lengths):g}.")
+    if max(lengths) > MOST_SIZE_RATIO * min(lengths):
+        raise ValueError(
+            f"The examples are from {min(lengths):g} to {max(lengths):g} pixels long, which is past the limit of "
+            f"{MOST_SIZE_RATIO} times. Learn a template for each size, and give find a dict of them."
+        )
+    centres = _poses([*examples, *negatives], ground)[:, ROW : COL + 1]
+    for region, centre in zip(examples, centres, strict=False):
+        if (np.hypot(*(centres[len(examples) :] - centre).T) < min(region.height, region.width) / 4).any():
+            raise ValueError(
+                f"The object at row {region.row:g}, column {region.col:g} is both an example and a "
+                "negative. Remove one of them."
+            )
 
 
-def _optics(array: Array, ground: Ground, mark: np.ndarray, region: Region) -> Optics:
-    """The cell size, colour axes and contrast floors that suit an example and its surroundings."""
-    factor = max(math.sqrt(region.height * region.width) / K.size, K.minf)
-    window = Window.around(mark[0], mark[1], 0.6 * max(region.height, region.width))
-    pixels = shrink(single_precision(read_view(array, ground, window)[0]), max(factor, 1))[0].astype(float)
-    pixels[:, ~np.isfinite(pixels).all(axis=0)] = np.nan
-    samples = pixels[:, np.isfinite(pixels[0])]
-    means, bands = samples.mean(axis=1), len(samples)
-    samples -= means[:, None]
-    # The tint is the direction, apart from brightness, in which the colours round the example vary most.
-    tints = samples - samples.mean(axis=0)
-    tint = np.linalg.eigh(tints @ tints.T + np.eye(bands) - 1 / bands)[1][:, -1]
-    mixing = np.stack([np.full(bands, bands**-0.5), tint * np.sign(tint[abs(tint).argmax()])])
-    slopes = np.square(np.gradient(np.tensordot(mixing[0], pixels, 1))).sum(axis=0)
-    slope = math.sqrt(np.nanmean(slopes)) * min(factor, 1)
-    return Optics(2 * factor, mixing / slope, means, K.eps)
+def _poses(regions: list[Region], ground: Ground) -> np.ndarray:
+    """Marks as poses of the first, in view pixels."""
+    poses = np.array(
+        [
+            [*ground.to_view(one.row, one.col), one.angle or 0, max(one.height, one.width), 0, 1]
+            for one in regions
+        ]
+    )
+    poses[:, SCALE] /= poses[0, SCALE]
+    return poses

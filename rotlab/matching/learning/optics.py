@@ -1,0 +1,49 @@
+"""The cell size and colour axes that suit an example."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...kernels.resampling import shrink
+from ...raster.ground import Ground
+from ...tiling.sources import Array
+from ...tiling.window import Window
+from ..region import Region
+from ..view import read_view, single_precision
+from .field import Optics
+
+# An object covers about this many cells squared, so a thin one is longer, but no longer than the second.
+_CELLS_ACROSS, _MOST_CELLS_ALONG = 14, 80
+_SMALLEST_CELL = 1.5
+
+
+def optics_for(array: Array, ground: Ground, region: Region) -> Optics:
+    length = max(region.height, region.width)
+    cell = max(
+        math.sqrt(region.height * region.width) / _CELLS_ACROSS, length / _MOST_CELLS_ALONG, _SMALLEST_CELL
+    )
+    window = Window.around(*ground.to_view(region.row, region.col), 0.6 * length)
+    pixels = shrink(single_precision(read_view(array, ground, window)[0]), max(cell / 2, 1))[0].astype(float)
+    valid = np.isfinite(pixels).all(axis=0)
+    slopes = (
+        np.gradient(np.where(valid, pixels, np.nan), axis=(1, 2)) if min(valid.shape) > 1 else [pixels * 0]
+    )
+    steps = np.reshape(np.moveaxis(slopes, 1, 0), (len(pixels), -1))
+    steps = steps[:, np.isfinite(steps[0])]
+    if not steps.any():
+        raise ValueError(
+            f"The example at row {region.row:g}, column {region.col:g} has no edges to learn from."
+        )
+    samples, bands = pixels[:, valid], len(pixels)
+    means = samples.mean(axis=1)
+    # The tint is the direction, apart from brightness, in which the colours round the example vary most.
+    # With one band it is brightness again.
+    tints = samples - means[:, None] - (samples.mean(axis=0) - means.mean())
+    tint = np.linalg.eigh(tints @ tints.T / np.square(steps).sum() + np.eye(bands) - 1 / bands)[1][:, -1]
+    mixing = np.stack([np.full(bands, bands**-0.5), tint * np.sign(tint[abs(tint).argmax()])])
+    gradients = np.sqrt(2 * np.square(mixing @ steps).mean(axis=1)) * min(cell / 2, 1)
+    # Edges come from brightness, unless it is colour that outlines the object.
+    order = [1, 0] if gradients[1] > 1.5 * gradients[0] else [0, 1]
+    return Optics(cell, mixing[order] / gradients[order[0]], means)
