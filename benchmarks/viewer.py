@@ -49,9 +49,13 @@ _SLIDE = """async (key) => {
     const summary = document.querySelector(".rotlab-summary");
     const handle = document.querySelector(".rotlab-threshold .noUi-handle");
     const before = summary.dataset.threshold;
+    const painted = new Promise((done) => {
+        const observer = new MutationObserver(() => summary.dataset.threshold !== before && done(observer));
+        observer.observe(summary, { attributes: true });
+    });
     const start = performance.now();
     handle.dispatchEvent(new KeyboardEvent("keydown", { key }));
-    while (summary.dataset.threshold === before) await new Promise(requestAnimationFrame);
+    (await painted).disconnect();
     await new Promise((done) => setTimeout(done));
     return performance.now() - start;
 }"""

@@ -22,14 +22,17 @@ class Worker:
         self._key: Hashable = None
         self._is_cancelled = False
 
-    def submit(self, key: Hashable, job: Callable[[], object]) -> None:
-        """Queue `job` in place of any waiting job with this key. A running one with it becomes stale."""
+    def submit(self, key: Hashable, job: Callable[[], object], *, delay: float = 0) -> None:
+        """Queue `job` in place of any waiting job with this key. A running one with it becomes stale.
+
+        With a `delay` in seconds, the job runs only if nothing replaces it for that long.
+        """
         with self._changed:
             if self._is_closed:
                 return
             self.cancel(key)
             # The kernel addresses a widget's messages by context variables, which new threads lack.
-            self._waiting[key] = contextvars.copy_context(), job
+            self._waiting[key] = contextvars.copy_context(), lambda: self.pause(delay) and job()
             if not self._is_running:
                 self._is_running = True
                 threading.Thread(target=self._run, name="rotlab-widget", daemon=True).start()
@@ -39,11 +42,17 @@ class Worker:
         with self._changed:
             self._waiting.pop(key, None)
             self._is_cancelled |= key == self._key
+            self._changed.notify_all()
 
     @property
     def is_stale(self) -> bool:
         """Whether the running job has been replaced or cancelled. Long jobs check this and return."""
         return self._is_cancelled or self._is_closed
+
+    def pause(self, seconds: float) -> bool:
+        """For the running job: sleep, waking early if it becomes stale, and say whether to go on."""
+        with self._changed:
+            return not self._changed.wait_for(lambda: self.is_stale, seconds)
 
     def wait(self, timeout: float | None = None) -> bool:
         """Wait until no work is left or `timeout` seconds pass, and say whether none is left."""
@@ -55,6 +64,7 @@ class Worker:
         with self._changed:
             self._is_closed = True
             self._waiting.clear()
+            self._changed.notify_all()
 
     def _run(self) -> None:
         while True:

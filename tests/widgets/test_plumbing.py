@@ -42,6 +42,15 @@ def test_only_the_newest_waiting_job_runs_and_the_running_one_learns_that_it_is_
     assert log == [True, (2, False)]
 
 
+def test_a_delayed_job_gives_way_at_once():
+    worker, log = Worker(print), []
+    worker.submit("save", lambda: log.append("old"), delay=600)
+    assert not worker.wait(0.05)
+    worker.submit("save", lambda: log.append("new"))
+    assert worker.wait(60)
+    assert log == ["new"]
+
+
 def test_jobs_run_in_the_context_that_submitted_them():
     cell, seen, worker = contextvars.ContextVar("cell"), [], Worker(print)
     cell.set(7)

@@ -123,4 +123,4 @@ def test_a_distorted_file_is_shown_square_and_its_shapes_can_be_edited(notebook)
 
     notebook.command("launcher:create")
     page.locator(".jp-LauncherCard", has_text="rotlab viewer").last.click()
-    page.get_by_text("Find objects at any angle").first.wait_for()
+    page.get_by_role("heading", name="Find objects at any angle").wait_for()

@@ -133,10 +133,7 @@ class Searcher:
             self._report("done", 1)
             return
         self._report("refining", 0)
-        end = time.monotonic() + PAUSE
-        while time.monotonic() < end and not self._worker.is_stale:
-            time.sleep(POLL)
-        if not self._worker.is_stale:
+        if self._worker.pause(PAUSE):
             self._search(lesson, is_live=False)
 
     def _search(self, lesson: Lesson, *, is_live: bool) -> None:

@@ -31,6 +31,8 @@ from .searching import MODES, Lesson, Searcher
 
 Hits: TypeAlias = str | os.PathLike[str] | geopandas.GeoDataFrame | None
 
+# Seconds that the slider must rest before the file is rewritten for it.
+_SLIDER_PAUSE = 1.0
 _BUSY = ("learning", "searching", "refining")
 # Running a cell again leaves its old viewer alive, and the two must not take turns at one file.
 _savers: dict[Path, MosaicViewer] = {}
@@ -182,7 +184,7 @@ class MosaicViewer(Panel):
         controls.export.on_click(guarded(self._export_by_button))
         controls.search.on_click(guarded(self._stop_or_search))
         controls.mode.observe(guarded(self._change_mode), "value")
-        controls.threshold.observe(guarded(self._save_soon), "value")
+        controls.threshold.observe(guarded(lambda: self._save_soon(delay=_SLIDER_PAUSE)), "value")
         self._canvas.on_msg(self._receive)
 
     def _receive(self, _canvas: Canvas, request: dict[str, Any], _buffers: Any) -> None:
@@ -322,10 +324,10 @@ class MosaicViewer(Panel):
             raise FileExistsError(f"{path} exists already. Choose another name.")
         self.export(path)
 
-    def _save_soon(self) -> None:
+    def _save_soon(self, delay: float = 0) -> None:
         if self._file is not None:
             self._is_unsaved = True
-            self._save_worker.submit("save", self._save)
+            self._save_worker.submit("save", self._save, delay=delay)
 
     def _save(self) -> None:
         with self._lock:

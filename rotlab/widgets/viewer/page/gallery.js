@@ -97,7 +97,7 @@ export class Gallery {
       Object.assign(cell.node.dataset, { status: hit.status, number });
       cell.node.setAttribute("aria-selected", hit === review.selected);
       cell.label.textContent = hit.isExample ? "Example" : hit.status === "added" ? "Added" : hit.score.toFixed(2);
-      cell.node.setAttribute("aria-label", `${cell.label.textContent}, ${hit.status}`);
+      cell.node.setAttribute("aria-label", hit.status === "added" ? cell.label.textContent : `${hit.score.toFixed(2)}, ${hit.status}`);
       if (!cell.image.src && this.chips.has(key)) cell.image.src = this.chips.get(key);
     });
     for (const cell of old.values()) cell.node.remove();

@@ -7,6 +7,8 @@ const COLOURS = { unreviewed: "#ffd23f", accepted: "#3ee68b", rejected: "#ff5d6c
 const SHADOW = "rgba(0, 0, 0, 0.35)";
 const MOST_OUTLINES = 500;
 const MOST_ROUND_DOTS = 1000;
+// Past this many, outlines are hairlines, which cost a fraction of wide strokes to fill.
+const MOST_BOLD_OUTLINES = 100;
 const SMALLEST_OUTLINE = 9;
 
 function traceOutline(context, camera, hit) {
@@ -31,7 +33,6 @@ function traceOutline(context, camera, hit) {
 }
 
 function strokeOverShadow(context, colour, width) {
-  context.lineJoin = "round";
   for (const [strokeStyle, lineWidth] of [[SHADOW, width + 2], [colour, width]]) {
     Object.assign(context, { strokeStyle, lineWidth }).stroke();
   }
@@ -66,7 +67,8 @@ export class Markers {
       context.beginPath();
       traceOutline(context, camera, hit);
       context.setLineDash(hit.status === "rejected" ? [4, 5] : []);
-      strokeOverShadow(context, COLOURS[hit.status], size < 18 ? 1.5 : 2);
+      if (inView.length <= MOST_BOLD_OUTLINES) strokeOverShadow(context, COLOURS[hit.status], size < 18 ? 1.5 : 2);
+      else Object.assign(context, { strokeStyle: COLOURS[hit.status], lineWidth: 1 / devicePixelRatio }).stroke();
       context.setLineDash([]);
     }
   }

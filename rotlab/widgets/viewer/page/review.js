@@ -5,6 +5,7 @@ import { distance } from "./shapes.js";
 
 const STATUSES = ["unreviewed", "accepted", "rejected", "added"];
 const POSE_LENGTH = 8;
+const SCORE = 5;
 
 export function poseOf(hit) {
   return [hit.row, hit.col, hit.height, hit.width, hit.angle, hit.score, hit.isRound, hit.hasFront];
@@ -26,10 +27,13 @@ function hitAt(numbers, start, status) {
   };
 }
 
+/** Hits are made in order of score, the order of every later loop, so that those read memory in sequence. */
 function hitsIn(bytes, statusOf) {
   const numbers = typed(Float64Array, bytes);
-  const length = numbers.length / POSE_LENGTH;
-  return Array.from({ length }, (_, number) => hitAt(numbers, number * POSE_LENGTH, statusOf(number)));
+  const hits = new Array(numbers.length / POSE_LENGTH).fill(null);
+  const order = [...hits.keys()].sort((a, b) => numbers[a * POSE_LENGTH + SCORE] - numbers[b * POSE_LENGTH + SCORE]);
+  for (const number of order) hits[number] = hitAt(numbers, number * POSE_LENGTH, statusOf(number));
+  return hits;
 }
 
 export class Review {
@@ -54,10 +58,15 @@ export class Review {
 
   refresh() {
     const counts = Object.fromEntries(STATUSES.map((status) => [status, 0]));
-    this.shown = this.all.filter((hit) => hit.score >= this.threshold || hit.status !== "unreviewed");
-    for (const hit of this.shown) counts[hit.status] += 1;
+    const { threshold } = this;
+    this.shown = this.all.filter((hit) => {
+      if (hit.status === "unreviewed") return hit.score >= threshold;
+      counts[hit.status] += 1;
+      return true;
+    });
+    counts.unreviewed = this.shown.length - counts.accepted - counts.rejected - counts.added;
     if (!this.isWeakestFirst) this.shown.reverse();
-    if (!this.shown.includes(this.selected)) this.selected = null;
+    if (this.selected && !this.shown.includes(this.selected)) this.selected = null;
     this.counts = counts;
     this.onChange();
   }
@@ -112,7 +121,7 @@ export class Review {
   replace(old, hit) {
     const number = this.all.findIndex((other) => old && other.row === old.row && other.col === old.col);
     if (number >= 0 && this.selected === this.all[number]) this.selected = hit;
-    this.all.splice(number < 0 ? this.all.length : number, 1, ...(hit ? [hit] : []));
+    this.all = this.all.toSpliced(number < 0 ? this.all.length : number, 1, ...(hit ? [hit] : []));
     this.refresh();
   }
 }

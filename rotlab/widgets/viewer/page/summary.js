@@ -6,7 +6,7 @@ const BIN = 0.02;
 
 export class Summary {
   constructor({ model, review }) {
-    Object.assign(this, { model, review, repaint: oncePerFrame(() => this.paint()) });
+    Object.assign(this, { model, review, counted: null, repaint: oncePerFrame(() => this.paint()) });
     this.count = element("strong");
     this.noun = element("span");
     this.threshold = element("span", { class: "rotlab-cut" });
@@ -32,11 +32,15 @@ export class Summary {
     const { canvas, review } = this;
     const context = freshContext(canvas);
     const [width, height, lowest] = [canvas.clientWidth, canvas.clientHeight, this.model.get("lowest")];
-    const bins = new Uint32Array(Math.max(Math.round((1 - lowest) / BIN), 1));
     const share = (score) => (score - lowest) / (1 - lowest);
-    for (const hit of review.all) {
-      if (hit.status !== "added") bins[Math.min(Math.floor(share(hit.score) * bins.length), bins.length - 1)] += 1;
+    if (this.counted?.hits !== review.all || this.counted.lowest !== lowest) {
+      const bins = new Uint32Array(Math.max(Math.round((1 - lowest) / BIN), 1));
+      for (const hit of review.all) {
+        if (hit.status !== "added") bins[Math.min(Math.floor(share(hit.score) * bins.length), bins.length - 1)] += 1;
+      }
+      this.counted = { hits: review.all, lowest, bins };
     }
+    const { bins } = this.counted;
     const [tallest, pitch, cut] = [Math.max(...bins, 1), width / bins.length, share(review.threshold) * width];
     context.beginPath();
     bins.forEach((count, number) => {
