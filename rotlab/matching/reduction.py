@@ -42,21 +42,26 @@ class Reduced:
         """The least that a peak of the exact score at `threshold` is expected to reach at this level."""
         if self.factor == 1:
             return threshold
-        lost = 1 - min(self.kept, 1)
-        return threshold - KNOBS["base"] - lost * (KNOBS["lost"] + KNOBS["slope"] * (1 - threshold))
+        if threshold <= 0:
+            return -1.0
+        # At worst, all that spoils the match survives the reduction while the template fades.
+        return (1 + (threshold**-2 - 1) / min(self.kept ** KNOBS["pow"], 1)) ** -0.5 - KNOBS["base"]
 
 
 KNOBS = dict(
     ridge=0.02,
     rise=0.003,
-    base=0.03,
+    pow=1,
+    force=0,
+    leak=1,
+    base=0.01,
     lost=0.15,
     slope=0.3,
     kept=0.45,
     area=40,
     z=3.2,
     energy=0.9,
-    screen=0.03,
+    screen=0.01,
     erode=0.5,
 )
 
@@ -86,6 +91,8 @@ class Reductions:
 
     def coarsest(self, threshold: float) -> Reduced:
         """The level at which to screen for peaks of `threshold` or more."""
+        if KNOBS["force"]:
+            return self.level(KNOBS["force"])
         for factor in reversed(FACTORS[1:]):
             if self._area / factor**2 < KNOBS["area"]:
                 continue

@@ -44,7 +44,7 @@ class Screen:
         self.allowed = allowed.joined(2 * self.step)
         template = Family(found.kernels, found.weights(self.angles), found.frequencies % 2 == 1)
         mask = mask_family(masks, self.angles, lost / 4)
-        self.fidelity = 1 - lost
+        self.fidelity = math.sqrt(1 - lost)
         runs = [
             np.linspace(low, high, 1 + math.ceil((high - low) / self.step))
             for low, high in self.allowed.intervals
@@ -54,7 +54,7 @@ class Screen:
             self.score = SteeredScore(template, mask, 1e-3)
             self.tables = self.score.tables()
         else:
-            self.score = SteeredScore(template, mask, lost)
+            self.score = SteeredScore(template, mask, lost * KNOBS["leak"])
             self.tables = self.score.tables(whole_turn=True)
             counts = self.allowed.distance(self.angles) <= self.step / 2
             neighbours = cyclic_neighbours(count)

@@ -15,7 +15,7 @@ from rotlab.tiling.window import Window
 
 # Strokes as (down, right) ends and a width, in pixels, front up.
 AIRCRAFT = [((-19, 0), (19, 0), 5), ((-4, 0), (6, 18), 4), ((-4, 0), (6, -18), 4), ((17, -7), (17, 7), 3)]
-# The same without a tail, and with its wings swept forward a little further out.
+# The same without a tail, and with a pod on each wing tip.
 DECOY = [*AIRCRAFT[:3], ((6, 18), (-12, 18), 4), ((6, -18), (-12, -18), 4)]
 HOOK = [((-17, -12), (17, -12), 6), ((17, -12), (17, 14), 6), ((17, 14), (6, 14), 6)]
 BUS = [((-19, 0), (19, 0), 10)]
@@ -43,7 +43,7 @@ def ground(shape, seed=0):
 
 
 def scene(kinds, seed=0, sizes=(0.85, 1.2), shape=(400, 500)):
-    """An image and the (row, col, angle, scale) of its objects, which vary in paint. The first has scale 1."""
+    """An image and the (row, col, angle, scale) of objects that vary in paint. The first has scale 1."""
     image, random = ground(shape, seed), np.random.default_rng(seed)
     places = (random.permutation(np.argwhere(np.ones(np.floor_divide(shape, 100))))[: len(kinds)] + 0.5) * 100
     poses = np.column_stack(

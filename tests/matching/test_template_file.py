@@ -12,7 +12,7 @@ from scenes import disc, errors, texture
 
 import rotlab
 
-# Learned from one aircraft of `rotlab.samples.airfield(1024)`. Never regenerate it: add one for each new version.
+# Learned from one aircraft of `rotlab.samples.airfield(1024)`. Keep it, and add one for each version.
 VERSION_1 = Path(__file__).with_name("aircraft_version_1.rotlab")
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 # Ground unlike the sample's reaches the first of these, however clean the sample. The second loses objects.
@@ -10,9 +12,16 @@ _LOWEST, _HIGHEST = 0.43, 0.48
 _GROUND = 0.4
 # The cut is this many times rarer than the ground's tenth-best pose: one false hit in thirty such samples.
 _RARITY = 300
+# The best ground gains about this much with each tenfold area. Past some point that costs too many objects.
+_PER_DECADE, _MOST_DECADES = 0.05, 2
 
 
-def threshold(evidence: np.ndarray) -> float:
+def threshold(evidence: np.ndarray, sampled: float) -> float:
+    """The cut for an image of which the share `sampled` gave this evidence, best first."""
+    return _sample_threshold(evidence) + _PER_DECADE * min(-math.log10(sampled), _MOST_DECADES)
+
+
+def _sample_threshold(evidence: np.ndarray) -> float:
     """The cut for a sample's evidence, given best first, from the tail of its ground."""
     ground = evidence[evidence < _GROUND]
     if len(ground) < 100:

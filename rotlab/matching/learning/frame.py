@@ -19,6 +19,8 @@ from .survey import Survey
 _ELONGATED = 1.6
 # The least correlation between edges and their mirror image that counts as symmetry.
 _SYMMETRIC = 0.45
+# Objects whose edges correlate this well are exact copies, and must be nearly as symmetric.
+_EXACT, _SYMMETRIC_COPIES = 0.94, 0.85
 # Shares of the ground's variance. The screen is hardly whitened, which keeps it smooth and its basis small.
 _RIDGE, _SCREEN_RIDGE = 1 / 300, 1 / 15
 
@@ -39,6 +41,12 @@ def long_axis(region: Region) -> float | None:
     """The turn from a mark's upright to its long side, if it has one."""
     sides = region.height, region.width
     return 90.0 * (sides[1] > sides[0]) if max(sides) > _ELONGATED * min(sides) else None
+
+
+def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The cosine between each of some descriptors and each of others."""
+    first, second = (part.reshape(-1, part.shape[1] * CHANNELS) for part in (first, second))
+    return first @ second.T / (np.outer(np.linalg.norm(first, axis=1), np.linalg.norm(second, axis=1)) + 1e-9)
 
 
 class Frame:
@@ -97,21 +105,28 @@ class Frame:
         sides = self.sides if along is None else np.sort(self.sides)[::-1]
         layout = Layout.over(sides / self.survey.optics.cell, self.region.is_round, axis=0, margin=1.0)
 
+        def edges_at(poses: np.ndarray) -> np.ndarray:
+            edges = self.survey.describe(poses, layout.points)
+            edges[..., :2] = 0
+            return edges - edges.mean(axis=1, keepdims=True) * layout.points[:, 2:]
+
         def best(turns: np.ndarray, shifts: np.ndarray) -> tuple[float, float, float]:
             turns, shifts = (grid.ravel() for grid in np.meshgrid(turns, shifts))
             offsets = turning(turns)[:, :, 1] * shifts[:, None]
-            trials = (moved(np.tile(pose, (len(turns), 1)), offsets, turns) for pose in objects)
-            edges = np.sum([self.survey.describe(poses, layout.points) for poses in trials], axis=0)
-            edges[..., :2] = 0
-            edges -= edges.mean(axis=1, keepdims=True) * layout.points[:, 2:]
+            edges = edges_at(moved(np.tile(objects[0], (len(turns), 1)), offsets, turns))
+            for pose in objects[1:]:
+                edges += edges_at(moved(np.tile(pose, (len(turns), 1)), offsets, turns))
             edges, mirrored = edges.reshape(len(turns), -1), layout.mirrored(edges).reshape(len(turns), -1)
-            likeness = np.vecdot(edges, mirrored) / (np.vecdot(edges, edges) + 1e-9)
-            return likeness.max(), turns[likeness.argmax()], shifts[likeness.argmax()]
+            symmetry = np.vecdot(edges, mirrored) / (np.vecdot(edges, edges) + 1e-9)
+            return symmetry.max(), turns[symmetry.argmax()], shifts[symmetry.argmax()]
 
         _, turn, shift = best(turns, np.linspace(-0.2, 0.2, 11) * sides.min())
         fine = np.linspace(-0.5, 0.5, 5)
-        likeness, turn, shift = best(turn + fine * (turns[1] - turns[0]), shift + fine * 0.04 * sides.min())
-        return (turning(turn)[:, 1] * shift, float(turn)) if likeness > _SYMMETRIC else None
+        symmetry, turn, shift = best(turn + fine * (turns[1] - turns[0]), shift + fine * 0.04 * sides.min())
+        # A lopsidedness that an exact copy shares is the object's shape, and not its shadow or a neighbour.
+        edges = edges_at(moved(objects, turns=turn))
+        needed = _SYMMETRIC_COPIES if (likeness(edges[1:], edges[:1]) > _EXACT).any() else _SYMMETRIC
+        return (turning(turn)[:, 1] * shift, float(turn)) if symmetry > needed else None
 
 
 def reframed(scorer: Filter, found: np.ndarray, mark: np.ndarray, cell: float) -> Filter:

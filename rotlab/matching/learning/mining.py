@@ -16,15 +16,17 @@ from ...kernels.poses import SCALE, SCORE
 from ..region import Region
 from .calibration import threshold
 from .field import Filter
-from .frame import Frame, long_axis, moved, reframed
+from .frame import Frame, likeness, long_axis, moved, reframed
 from .marks import aligned, likeliest
 from .model import LearnedModel, best_of_rivals, with_half_turns
 from .survey import Survey
 
 # How many poses are taken: at random, from the screen, into the pool, as hard ground, and beside objects.
-_ORDINARY, _CANDIDATES, _POOL, _HARD, _BESIDE = 400, 3000, 800, 300, 150
-# For each round: the most objects that are adopted, the evidence that they need, and what is surely ground.
-_ROUNDS = ((3, 0.42, 0.37), (8, 0.45, 0.4), (20, 0.45, 0.4), (50, 0.45, 0.4))
+_ORDINARY, _CANDIDATES, _POOL, _HARD, _BESIDE = 400, 4000, 1200, 300, 150
+# For each round: the most objects that are adopted, and the evidence that they need.
+_ROUNDS = ((3, 0.42), (8, 0.45), (20, 0.45), (50, 0.45))
+# Poses with less evidence than this are surely ground.
+_GROUND = 0.33
 # After this round the screen's candidates get a second chance, under a judge that knows the class better.
 _SECOND_LOOK = 1
 # If nothing has this much evidence from the examples alone, they are the only ones of their kind.
@@ -34,6 +36,9 @@ _KIN = 0.52
 _ANCHOR_SHARE, _LAST_ANCHOR_SHARE = 0.5, 0.35
 # A rejected pose weighs as much as this many of the ground, and is pushed this far under the threshold.
 _REJECTED_WEIGHT, _CLEARANCE, _CORRECTIONS = 15, 0.08, 6
+# A negative whose descriptor correlates this well with an example's is its copy.
+_COPY = 0.95
+_INSEPARABLE = "A negative looks just like an example, so it will still be found."
 # The screen passes this share of its response to the typical object, or less if an example needs it.
 _SCREEN_FLOOR, _EXAMPLE_FLOOR = 0.47, 0.7
 
@@ -65,17 +70,16 @@ class Miner:
             self._anchor()
         screen = frame.fit_screen(frame.describe(self.examples).mean(axis=0), self.ordinary)
         self.candidates = survey.candidates(screen, _CANDIDATES)
-        self.pool = self._ranked(self.candidates, self.anchor, _POOL // 4)
+        self.pool = self._ranked(self.candidates, self.anchor, _POOL // 6)
 
     def run(self) -> LearnedModel:
         self._use_symmetry()
         if len(self.negatives):
-            self.rejected = likeliest(self.frame, self.anchor, self.negatives)
-            self._anchor()
+            self._reject()
         self.pool = self._ranked(np.concatenate([self.pool, self.candidates]), self.anchor, _POOL)
-        rounds = _ROUNDS if (self.pool[:, SCORE] > _KIN).any() else [(0, *_ROUNDS[0][1:])]
-        for number, (most, sure, doubtful) in enumerate(rounds):
-            lesson = self._lesson(most, sure, doubtful)
+        rounds = _ROUNDS if (self.pool[:, SCORE] > _KIN).any() else [(0, _KIN)]
+        for number, (most, sure) in enumerate(rounds):
+            lesson = self._lesson(most, sure)
             is_last = number == len(rounds) - 1
             judge = self._judge(lesson, _LAST_ANCHOR_SHARE if is_last else _ANCHOR_SHARE)
             if number == _SECOND_LOOK:
@@ -123,7 +127,7 @@ class Miner:
 
     def _use_symmetry(self) -> None:
         """Move to the objects' mirror axis. Their mean is free of any one's shadow and neighbours."""
-        most, sure, _ = _ROUNDS[0]
+        most, sure = _ROUNDS[0]
         alike = self.survey.climb(self.pool[self.pool[:, SCORE] > sure][:most], self.anchor, range(1, 3))
         axis = self.frame.mirror_axis(np.concatenate([self.examples, alike])[: most + 1])
         if axis is None:
@@ -137,7 +141,17 @@ class Miner:
         self.ordinary = self.frame.describe(self.ordinary_poses)
         self._anchor()
 
-    def _lesson(self, most: int, sure: float, doubtful: float) -> Lesson:
+    def _reject(self) -> None:
+        """Take up the negatives. A copy of an example is left out: only noise could tell them apart."""
+        rejected = likeliest(self.frame, self.anchor, self.negatives)
+        examples = self.survey.climb(self.examples, self.anchor, range(3))
+        is_copy = likeness(self.frame.describe(rejected), self.frame.describe(examples)).max(axis=1) > _COPY
+        if is_copy.any():
+            warnings.warn(_INSEPARABLE, stacklevel=4)
+        self.negatives, self.rejected = self.negatives[~is_copy], rejected[~is_copy]
+        self._anchor()
+
+    def _lesson(self, most: int, sure: float) -> Lesson:
         """The examples and up to `most` sure finds, against poses that are surely not objects."""
         evidence = self.pool[:, SCORE]
         # Where the best finds are very like the examples, the others must be fairly like them too.
@@ -146,14 +160,14 @@ class Miner:
         weights = np.ones(len(objects))
         weights[: len(self.examples)] = max(2, len(adopted) / 10)
         # What lies between is left alone: in a full harbour most of the pool is boats.
-        hard = self.pool[evidence < doubtful][:_HARD]
+        hard = self.pool[evidence < _GROUND][:_HARD]
         return Lesson(
             objects, weights, np.concatenate([hard, self.frame.beside(objects, _BESIDE, self.generator)])
         )
 
     def _obedient(self, judge: Filter, lesson: Lesson) -> Filter:
         """The judge with its zero at a threshold that every example passes and every negative fails."""
-        calibrated = threshold(self.pool[:, SCORE])
+        calibrated = threshold(self.pool[:, SCORE], self.survey.share)
         for attempt in range(_CORRECTIONS + 1):
             weakest = self.survey.climb(self.examples, judge, range(3))[:, SCORE].min()
             level = min(calibrated, weakest - _CLEARANCE)
@@ -168,7 +182,7 @@ class Miner:
         if strongest < weakest - _CLEARANCE / 4:
             level = max(level, min(strongest + _CLEARANCE, (strongest + weakest) / 2))
         else:
-            warnings.warn("A negative looks just like an example, so it will still be found.", stacklevel=4)
+            warnings.warn(_INSEPARABLE, stacklevel=4)
         return judge._replace(zero=float(judge.zero + level))
 
     def _model(self, judge: Filter, lesson: Lesson) -> LearnedModel:

@@ -27,10 +27,9 @@ def optics_for(array: Array, ground: Ground, region: Region) -> Optics:
     window = Window.around(*ground.to_view(region.row, region.col), 0.6 * length)
     pixels = shrink(single_precision(read_view(array, ground, window)[0]), max(cell / 2, 1))[0].astype(float)
     valid = np.isfinite(pixels).all(axis=0)
-    slopes = (
-        np.gradient(np.where(valid, pixels, np.nan), axis=(1, 2)) if min(valid.shape) > 1 else [pixels * 0]
-    )
-    steps = np.reshape(np.moveaxis(slopes, 1, 0), (len(pixels), -1))
+    pixels[:, ~valid] = np.nan
+    differences = pixels[:, 2:] - pixels[:, :-2], pixels[:, :, 2:] - pixels[:, :, :-2]
+    steps = np.hstack([part.reshape(len(pixels), -1) / 2 for part in differences])
     steps = steps[:, np.isfinite(steps[0])]
     if not steps.any():
         raise ValueError(

@@ -21,7 +21,7 @@ from .screening import SCALE_STEP, FeatureScreen
 
 # An image of more cells than this is sampled by tiles.
 _WHOLE_CELLS = 500_000
-_TILE_CELLS, _NEAR_TILES, _FAR_TILES = 176, 9, 6
+_TILE_CELLS, _NEAR_TILES, _FAR_TILES = 176, 9, 12
 # For very large objects it is pixels that must be bounded.
 _MOST_PIXELS, _LONGEST_TILE = 100_000_000, 2560
 # The size ratios of a class, from those of its examples. Learning screens only the middle of them.
@@ -76,6 +76,7 @@ class Survey:
             if not any(other.core.holds(row, col) for other in self.fields):
                 self.fields.append(field(Window.around(row, col, 4 * optics.cell)))
         self.areas = np.array([math.prod(field.core.shape) for field in self.searched])
+        self.share = float(self.areas.sum() / math.prod(ground.shape))
 
     def textured_poses(self, wanted: int, points: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         """Random poses, mostly where there are edges, since blank ground teaches nothing."""

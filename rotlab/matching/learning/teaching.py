@@ -95,7 +95,7 @@ def _check_marks(examples: list[Region], negatives: list[Region], ground: Ground
         raise ValueError(f"An example must be at least {SHORTEST_EXAMPLE} pixels long, not {min(lengths):g}.")
     if max(lengths) > MOST_SIZE_RATIO * min(lengths):
         raise ValueError(
-            f"The examples are from {min(lengths):g} to {max(lengths):g} pixels long, which is past the limit of "
+            f"The examples are from {min(lengths):g} to {max(lengths):g} pixels long, past the limit of "
             f"{MOST_SIZE_RATIO} times. Learn a template for each size, and give find a dict of them."
         )
     centres = _poses([*examples, *negatives], ground)[:, ROW : COL + 1]

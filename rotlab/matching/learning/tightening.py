@@ -1,4 +1,4 @@
-"""The oriented box of a long object, such as a bus or a boat, under a circle or a square drawn round it.
+"""The oriented box of a long object, such as a bus or a boat, under a circle drawn round it.
 
 Most of such a mark is the object's neighbours, and hits of its shape could not stand side by side.
 """
@@ -12,12 +12,13 @@ from ...kernels.resampling import shrink, turning, warp_about
 from ...raster.ground import Ground
 from ..region import Region
 from ..template import Template
-from .frame import long_axis
 
 # The mark is examined at this many pixels across.
 _SIDE = 48
 # Of edges near the middle, this share more must run one way than across it. Wings keep aircraft under it.
-_PARALLEL = 0.47
+_PARALLEL = 0.5
+# Each half of each side must be this strong, against the strongest edge that runs their way.
+_FIRM = 0.25
 _NARROWEST, _WIDEST, _FURTHEST = 0.11, 0.55, 0.17
 # Degrees by which the long side may differ from a marked front.
 _LEEWAY = 12
@@ -25,7 +26,7 @@ _LEEWAY = 12
 
 def tightened(region: Region, picture: Template, ground: Ground) -> Region:
     """The box between the two long sides of what `picture` shows, or the region itself if it has none."""
-    if long_axis(region) is not None or (region.has_front and not region.is_round):
+    if not region.is_round:
         return region
     pixel = max(picture.shape) / _SIDE
     reduced, _ = shrink(picture.pixels.mean(axis=0, keepdims=True), max(pixel, 1))
@@ -48,10 +49,11 @@ def tightened(region: Region, picture: Template, ground: Ground) -> Region:
         if abs(axis) > _LEEWAY:
             return region
         axis = 0.0
-    profile = slopes(axis)[1][abs(steps) < 0.33].mean(axis=0)
+    halves = slopes(axis)[1][abs(steps) < 1 / 3].reshape(2, -1, _SIDE).mean(axis=1)
     widths, middles = steps - steps[:, None], (steps + steps[:, None]) / 2
-    # The two sides slope opposite ways. Of equal pairs the one round the middle of the mark is meant.
-    sides = np.sqrt(np.maximum(-np.outer(profile, profile), 0)) * np.exp(-((middles / _FURTHEST) ** 2))
+    # The two sides slope opposite ways, at both ends. Of equal pairs, the most central is meant.
+    sides = np.sqrt(np.maximum(-halves[:, :, None] * halves[:, None], 0)).min(axis=0)
+    sides *= (sides > _FIRM * abs(halves).max()) * np.exp(-((middles / _FURTHEST) ** 2))
     sides *= (widths >= _NARROWEST) & (widths <= _WIDEST) & (abs(middles) < widths / 2 + 0.05)
     if not sides.any():
         return region
