@@ -12,6 +12,8 @@ from PIL import Image
 from scipy import ndimage, spatial
 
 import rotlab
+from rotlab.kernels.poses import SCORE
+from rotlab.kernels.refinement import climb
 
 from .harness import report
 from .peers import opencv_loop
@@ -91,30 +93,46 @@ def returned(case: Case, peaks: np.ndarray, hits: pd.DataFrame) -> np.ndarray:
     return (near & (hits.score.to_numpy() >= peaks[:, 2:] - 2 * MARGIN)).any(axis=1)
 
 
+def exact_peaks(case: Case, template: rotlab.Template, peaks: np.ndarray) -> np.ndarray:
+    """The peaks with their best exact score at every second degree and half pixel round them."""
+    steps = np.reshape(np.meshgrid([-0.5, 0, 0.5], [-0.5, 0, 0.5], np.arange(0, 360, 2)), (3, -1)).T
+    poses, peaks, image = np.ones((len(steps), 6)), peaks.copy(), case.image[None].astype(np.float32)
+    for peak in peaks:
+        poses[:, :3] = steps + np.append(peak[:2], 0)
+        peak[2] = climb(image, template.stencil.pattern, poses, tolerance=np.inf)[:, SCORE].max()
+    return peaks
+
+
 def count(case: Case) -> Iterator[dict]:
+    """Turning a template blurs it, which flatters one that is mostly single-pixel detail. So a peak of
+    the loop that is not returned is scored again exactly, to tell a loss from a difference of scores.
+    """
     template = rotlab.Template(case.pixels, case.mask)
     # Overlap is allowed so that every peak must be found, not only those that suppression would keep.
     for threshold in (*THRESHOLDS, None):
         hits = rotlab.find(
             case.image, template, threshold=threshold, top=None if threshold else 30, max_overlap=1
         )
-        peaks = case.peaks[case.peaks[:, 2] >= (threshold or hits.score.min()) + MARGIN]
-        search = f"threshold {threshold}" if threshold else "top 30"
+        least = (threshold or hits.score.min()) + MARGIN
+        peaks = case.peaks[case.peaks[:, 2] >= least]
+        absent = exact_peaks(case, template, peaks[~returned(case, peaks, hits)])
+        lost = (~returned(case, absent, hits) & (absent[:, 2] >= least)).sum()
         yield {
             "kind": case.kind,
-            "search": search,
+            "search": f"threshold {threshold}" if threshold else "top 30",
             "peaks": len(peaks),
-            "found": returned(case, peaks, hits).sum(),
+            "returned": len(peaks) - len(absent),
+            "score lower": len(absent) - lost,
+            "lost": lost,
         }
 
 
 def summarise(counts: pd.DataFrame) -> None:
     for key in ("search", "kind"):
-        sums = counts.groupby(key, as_index=False)[["peaks", "found"]].sum()
-        report(
-            f"Isolated peaks returned, by {key}",
-            sums.assign(percent=100 * sums.found / sums.peaks).to_dict("records"),
-        )
+        sums = counts.groupby(key, as_index=False).sum(numeric_only=True)
+        sums["% of all"] = 100 * sums.returned / sums.peaks
+        sums["% of exact"] = 100 * sums.returned / (sums.returned + sums.lost)
+        report(f"Isolated peaks of OpenCV's loop, by {key}", sums.to_dict("records"))
 
 
 def run(data: Path) -> None:

@@ -11,6 +11,9 @@ _OPTIONS = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
     "no_cfunc_wrapper": True,
+    # Counting references to arrays slows both the loops and their compilation. So loops cannot
+    # make or return arrays, and their callers hand them workspace.
+    "_nrt": False,
 }
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 import scipy.fft
@@ -13,31 +15,42 @@ from . import fourier
 from .simd import LANES, aligned_empty
 
 Shape = tuple[int, int]
+Cuts = list[tuple[int, int, int]]  # start and stop in the output, and the length of the transform
 
 # Beyond this the spectra of all kernels are not kept, but made again for each tile, a batch at a time.
 _SPECTRA_BYTES = 128 << 20
+_KEPT_SHAPES = 12
+# The interpreter's work on a tile, as transformed pixels.
+_TILE_COST = 200_000
+
+
+def _cuts(length: int, kernel: int, output: int, unit: int) -> Cuts:
+    """Cover `output` by transforms of `length`, in whole units, and the rest by the shortest that fits."""
+    whole, step, cuts, start = length - kernel + 1, (length - kernel + 1) // unit * unit, [], 0
+    while output - start > whole:
+        cuts.append((start, start + step, length))
+        start += step
+    return [*cuts, (start, output, max(1 << (output - start + kernel - 2).bit_length(), 16))]
 
 
 @lru_cache(maxsize=1024)
-def _transform_shape(kernel: Shape, output: Shape, planes: int) -> Shape:
-    """The transform size that covers `output` with the least work, the kernels' own spectra included."""
+def _cheapest_cuts(kernel: Shape, output: Shape, planes: int) -> tuple[Cuts, Cuts]:
+    """The cuts down and across that cover `output` with the least work, the kernels' spectra included."""
 
-    def sides(axis: int) -> list[tuple[int, int]]:
+    def choices(axis: int, unit: int) -> list[Cuts]:
         least = (kernel[axis] + LANES - 2).bit_length()
-        lengths = [1 << bits for bits in range(max(least, 4), max(least + 3, 9))]
-        return [(n, math.ceil(output[axis] / _step(n, kernel[axis]))) for n in lengths]
+        lengths = [1 << bits for bits in range(least, max(least + 3, 9))]
+        return [_cuts(length, kernel[axis], output[axis], unit) for length in lengths]
 
-    def cost(rows: int, cols: int, tiles: int) -> float:
-        area = rows * cols
-        cache_misses = 1 + 0.25 * max(math.log2(area) - 14, 0) + 0.3 * (area * planes > 1 << 21)
-        return (tiles + 0.7) * (planes + 2) * area * cache_misses + 60_000 * tiles
+    def cost(choice: tuple[Cuts, Cuts]) -> float:
+        down, across = (Counter(cut[2] for cut in cuts) for cuts in choice)
+        work = 0.0
+        for (rows, high), (cols, wide) in product(down.items(), across.items()):
+            cache_misses = 1 + 0.4 * min(max(math.log2(rows * cols * max(cols / rows, 1)) - 15, 0), 4)
+            work += (high * wide + 0.5) * (planes + 2) * rows * cols * cache_misses + _TILE_COST * high * wide
+        return work
 
-    choices = [(rows, cols, down * across) for rows, down in sides(0) for cols, across in sides(1)]
-    return min(choices, key=lambda choice: cost(*choice))[:2]
-
-
-def _step(length: int, kernel: int) -> int:
-    return length - kernel + 1
+    return min(product(choices(0, 1), choices(1, LANES)), key=cost)
 
 
 def _whole_strips(width: int) -> int:
@@ -81,20 +94,18 @@ class Correlator:
         """Rows and columns of the output, with their C-contiguous (kernel, y, x) responses."""
         for rows, cols, pixels, shape in self.pieces(block):
             planes, means = centred(pixels)
-            responses = self.respond(self.spectrum(planes, shape), self.output_shape(pixels))
+            responses = self.respond(self.spectrum(planes[:-1], shape), self.output_shape(pixels))
             if self._sums is not None:
-                responses += (self._sums @ means).astype(np.float32)[:, None, None]
+                responses += (self._sums @ means[:-1]).astype(np.float32)[:, None, None]
             yield rows, cols, responses
 
     def pieces(self, block: np.ndarray) -> Iterator[tuple[slice, slice, np.ndarray, Shape]]:
         """Rows and columns of the output, the pixels that they need, and the transform size to use."""
-        (height, width), (dy, dx) = self.output_shape(block), self.kernel_shape
-        shape = _transform_shape((dy, dx), (height, width), len(self.kernels))
-        down, across = _step(shape[0], dy), _step(shape[1], dx)
-        for top in range(0, height, down):
-            for left in range(0, width, across):
-                rows, cols = slice(top, min(top + down, height)), slice(left, min(left + across, width))
-                yield rows, cols, block[:, top : top + shape[0], left : left + shape[1]], shape
+        dy, dx = self.kernel_shape
+        cuts = _cheapest_cuts((dy, dx), self.output_shape(block), len(self.kernels))
+        for (top, bottom, rows), (left, right, cols) in product(*cuts):
+            pixels = block[:, top : bottom + dy - 1, left : right + dx - 1]
+            yield slice(top, bottom), slice(left, right), pixels, (rows, cols)
 
     @staticmethod
     def spectrum(planes: np.ndarray, shape: Shape) -> np.ndarray:
@@ -105,17 +116,17 @@ class Correlator:
         """(kernel, y, x) responses to a `spectrum`, written to the C-contiguous `out` if given."""
         shape = spectrum.shape[1] * LANES, spectrum.shape[2]
         if out is None:
-            out = np.empty((len(self.kernels), *output), np.float32)
+            out = aligned_empty(len(self.kernels), *output)
         wide = out if output[1] >= LANES else np.empty((len(out), output[0], LANES), np.float32)
         down, across = map(fourier.plan, shape)
-        strip, work = aligned_empty(2 * LANES * max(shape)), aligned_empty(2 * shape[0] * shape[1])
+        strip, work = aligned_empty(2 * LANES * max(shape)), aligned_empty(2 * (shape[0] + 1) * shape[1])
         batch = 2 * max(_SPECTRA_BYTES // spectrum.nbytes, 1)
         for first in range(0, len(out), batch):
             spectra = self._spectra.get(shape)
             if spectra is None:
                 spectra = self._kernel_spectra(self.kernels[first : first + batch], shape)
                 if len(out) <= batch:
-                    self._spectra = dict([*self._spectra.items(), (shape, spectra)][-3:])
+                    self._keep(shape, spectra)
             fourier.correlate_spectra(
                 spectrum, spectra, down, across, strip, work, wide[first : first + batch]
             )
@@ -123,14 +134,20 @@ class Correlator:
             out[:] = wide[:, :, : output[1]]
         return out
 
+    def _keep(self, shape: Shape, spectra: np.ndarray) -> None:
+        kept = [*self._spectra.items(), (shape, spectra)][-_KEPT_SHAPES:]
+        while sum(old.nbytes for _, old in kept[:-1]) > _SPECTRA_BYTES:
+            del kept[0]
+        self._spectra = dict(kept)
+
     def respond_precisely(self, pixels: np.ndarray) -> np.ndarray:
         """Responses to finite pixels in float64, for tiles whose contrast float32 cannot span."""
         shape, (height, width) = pixels.shape[1:], self.output_shape(pixels)
         spectrum = scipy.fft.rfft2(pixels.astype(np.float64))
         out = np.empty((len(self.kernels), height, width))
         for response, kernel in zip(out, self.kernels, strict=True):
-            product = (spectrum * scipy.fft.rfft2(kernel.astype(np.float64), shape).conj()).sum(axis=0)
-            response[:] = scipy.fft.irfft2(product, shape)[:height, :width]
+            both = (spectrum * scipy.fft.rfft2(kernel.astype(np.float64), shape).conj()).sum(axis=0)
+            response[:] = scipy.fft.irfft2(both, shape)[:height, :width]
         return out
 
     @staticmethod
@@ -143,16 +160,19 @@ class Correlator:
 
 
 def centred(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each (y, x) plane less its mean, with zero for nodata and as padding to whole strips; and the means."""
+    """Each (y, x) plane less its mean, and then their summed squares; and the mean of each of those.
+
+    Nodata is zero, and so is the padding to whole strips.
+    """
     channels, height, width = pixels.shape
-    planes = np.empty((channels, height, _whole_strips(width)), np.float32)
-    offsets = np.zeros(channels)
+    planes, offsets = aligned_empty(channels + 1, height, _whole_strips(width)), np.zeros(channels + 1)
     if not np.can_cast(pixels.dtype, np.float32):
         finite = np.isfinite(pixels)
-        offsets = pixels.sum(axis=(1, 2), where=finite, dtype=float) / np.maximum(finite.sum(axis=(1, 2)), 1)
-        pixels = pixels - offsets[:, None, None]
-    planes[:, :, :width], planes[:, :, width:] = pixels, np.nan
-    means = np.empty(channels, np.float32)
+        counts = np.maximum(finite.sum(axis=(1, 2)), 1)
+        offsets[:-1] = pixels.sum(axis=(1, 2), where=finite, dtype=float) / counts
+        pixels = pixels - offsets[:-1, None, None]
+    planes[:-1, :, :width], planes[:-1, :, width:] = pixels, np.nan
+    means = np.empty(channels + 1, np.float32)
     fourier.centre_planes(planes, means)
     return planes, offsets + means
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .compiling import compiled, inlined
 from .features import CHANNELS, ORDERS
-from .simd import Vector, lane, load, load_one, splat, store, total
+from .simd import Vector, lane, load_one_record, load_record, splat_record, store, total
 
 # The first step of a climb moves the template's rim by about this many cells.
 _FIRST_STEP, _SHRINKING, _LONGEST_MOVE = 0.6, 0.65, 1.5
@@ -24,12 +24,12 @@ def _sample(cells: np.ndarray, row: float, col: float) -> Vector:
     """The bilinear features at a point, which are zero off the cells."""
     height, width, _ = cells.shape
     if not (0 <= row < height - 1 and 0 <= col < width - 1):
-        return splat(0)
+        return splat_record(0)
     top, left = int(row), int(col)
-    at, right = (top * width + left) * CHANNELS, splat(col - left)
-    upper, lower = load(cells, at), load(cells, at + width * CHANNELS)
-    upper += right * (load(cells, at + CHANNELS) - upper)
-    lower += right * (load(cells, at + (width + 1) * CHANNELS) - lower)
+    at, right = (top * width + left) * CHANNELS, splat_record(col - left)
+    upper, lower = load_record(cells, at), load_record(cells, at + width * CHANNELS)
+    upper += right * (load_record(cells, at + CHANNELS) - upper)
+    lower += right * (load_record(cells, at + (width + 1) * CHANNELS) - lower)
     return upper + (lower - upper) * (row - top)
 
 
@@ -41,23 +41,22 @@ def describe(
     slack: float,
     places: np.ndarray,
     out: np.ndarray,
-) -> np.ndarray:
-    """Write (point, channel) descriptors to `out[places]`, for `steer` to finish; return their lengths."""
-    lengths = np.empty(len(poses))
+    lengths: np.ndarray,
+) -> None:
+    """Write (point, channel) descriptors to `out[places]`, for `steer` to finish, and likewise their lengths."""
     for index in range(len(poses)):
         row, col, angle, scale = poses[index, 0], poses[index, 1], poses[index, 2], poses[index, 3]
         cos, sin = math.cos(angle) * scale, math.sin(angle) * scale
-        squares, start = splat(0), places[index] * len(points) * CHANNELS
+        squares, start = splat_record(0), places[index] * len(points) * CHANNELS
         for point in range(len(points)):
             down, right, taper = points[point, 0], points[point, 1], points[point, 2]
             value = _sample(cells, row + down * cos - right * sin, col + down * sin + right * cos) * taper
             squares += value * value
             store(out, start + point * CHANNELS, value)
-        lengths[index] = math.sqrt(total(squares) + slack)
-        factor = splat(1 / lengths[index])
+        lengths[places[index]] = length = math.sqrt(total(squares) + slack)
+        factor = splat_record(1 / length)
         for at in range(start, start + len(points) * CHANNELS, CHANNELS):
-            store(out, at, load(out, at) * factor)
-    return lengths
+            store(out, at, load_record(out, at) * factor)
 
 
 def steer(features: np.ndarray, angles: np.typing.ArrayLike) -> np.ndarray:
@@ -77,13 +76,13 @@ def _score(cells: np.ndarray, pose: np.ndarray, points: np.ndarray, table: np.nd
     """The weights times the descriptor. All points share a phase, so the sums are steered, not the points."""
     row, col, turn = pose[0], pose[1], complex(math.cos(pose[2]), math.sin(pose[2]))
     cos, sin = turn.real * pose[3], turn.imag * pose[3]
-    dot = cross = squares = splat(0)
+    dot = cross = squares = splat_record(0)
     for point in range(len(points)):
         down, right = points[point, 0], points[point, 1]
         value = _sample(cells, row + down * cos - right * sin, col + down * sin + right * cos)
-        value *= load_one(points, 3 * point + 2)
-        dot += value * load(table, 2 * point * CHANNELS)
-        cross += value * load(table, (2 * point + 1) * CHANNELS)
+        value *= load_one_record(points, 3 * point + 2)
+        dot += value * load_record(table, 2 * point * CHANNELS)
+        cross += value * load_record(table, (2 * point + 1) * CHANNELS)
         squares += value * value
     score = 0.0
     for pair in range(len(ORDERS)):
@@ -106,12 +105,12 @@ def climb(
     radius: float,
     first_round: int,
     last_round: int,
-) -> np.ndarray:
-    """Move each pose uphill in place, by a parabola along each parameter in turn, and return the scores.
+    scores: np.ndarray,
+) -> None:
+    """Move each pose uphill in place, by a parabola along each parameter in turn, and write the scores.
 
     `limits` is (pose, parameter, 2). Steps shrink from round to round, and no rounds at all only scores.
     """
-    scores = np.empty(len(poses))
     for index in range(len(poses)):
         pose = poses[index]
         best = _score(cells, pose, points, table, slack)
@@ -135,7 +134,6 @@ def climb(
                 else:
                     best = _score(cells, pose, points, table, slack)
         scores[index] = _score(cells, pose, points, table, slack) if last_round > first_round else best
-    return scores
 
 
 @compiled
@@ -160,10 +158,8 @@ def spread(
 
 
 @compiled
-def local_peaks(values: np.ndarray, floor: float) -> np.ndarray:
-    """Flat indices of the values above `floor` that none of their eight neighbours exceeds."""
-    height, width = values.shape
-    found, count = np.empty(height * width, np.int64), 0
+def _local_peaks(values: np.ndarray, floor: float, found: np.ndarray) -> int:
+    (height, width), count = values.shape, 0
     for row in range(1, height - 1):
         for col in range(1, width - 1):
             if values[row, col] > floor:
@@ -172,4 +168,10 @@ def local_peaks(values: np.ndarray, floor: float) -> np.ndarray:
                     highest = max(highest, values[y, col - 1], values[y, col], values[y, col + 1])
                 found[count] = row * width + col
                 count += highest == values[row, col]
-    return found[:count]
+    return count
+
+
+def local_peaks(values: np.ndarray, floor: float) -> np.ndarray:
+    """Flat indices of the values above `floor` that none of their eight neighbours exceeds."""
+    found = np.empty(values.size, np.int64)
+    return found[: _local_peaks(values, float(floor), found)]

@@ -11,19 +11,21 @@ import numpy as np
 from .compiling import compiled, inlined
 from .simd import (
     LANES,
+    RECORD,
     Vector,
     aligned_empty,
     load,
     load_alternate,
-    load_columns,
     load_one,
+    load_record,
+    load_record_columns,
     splat,
     sqrt,
     store,
     where_greater,
 )
 
-CHANNELS = LANES
+CHANNELS = RECORD
 ORDERS = np.array([0, 1, 2, 4])
 DOUBLED = slice(4, 6)
 # Before they are normalised, cells also hold their squared gradient and their share of valid pixels.
@@ -172,10 +174,12 @@ def _normalise(
             for channel in range(2, CHANNELS):
                 store(block, channel * LANES, load(pooled, at + channel * width) * factor)
             for half in range(0, LANES, 4):
-                columns = load_columns(block, half, LANES)
+                columns = load_record_columns(block, half, LANES)
                 for index in range(4):
                     store(
-                        cells, (row * width + col + half + index) * CHANNELS, columns[index] * load(gains, 0)
+                        cells,
+                        (row * width + col + half + index) * CHANNELS,
+                        columns[index] * load_record(gains, 0),
                     )
 
 

@@ -1,11 +1,11 @@
-"""Fourier transforms of small tiles, eight columns at a time.
+"""Fourier transforms of small tiles, a vector of columns at a time.
 
 A library transform must be handed a finished product of spectra and returns a whole interleaved
-tile. Here the product, both passes and the cropping happen on one strip of eight columns while it
+tile. Here the product, both passes and the cropping happen on one strip of columns while it
 is in the first-level cache, which is what makes a correlation cheap.
 
 Spectra are held transposed and in strips: (row strip, column, real or imaginary, lane).
-Every transform has a positive exponent, and sides are powers of two from 8 up.
+Every transform has a positive exponent, and sides are powers of two from 16 up.
 """
 
 from functools import cache
@@ -29,15 +29,27 @@ def plan(length: int) -> Plan:
 
 
 @inlined
-def _turned(data: np.ndarray, at: int, roots: np.ndarray, power: int) -> tuple[Vector, Vector]:
-    real, imaginary = load(data, at), load(data, at + LANES)
+def _row(data: np.ndarray, at: int) -> Vector:
+    return load(data, at), load(data, at + LANES)
+
+
+@inlined
+def _turned(data: np.ndarray, at: int, roots: np.ndarray, power: int) -> Vector:
+    real, imaginary = _row(data, at)
     cos, sin = load_one(roots, 2 * power), load_one(roots, 2 * power + 1)
     return real * cos - imaginary * sin, real * sin + imaginary * cos
 
 
 @inlined
-def _butterfly(data: np.ndarray, at: int, gap: int, b: Vector, c: Vector, d: Vector) -> None:
-    real, imaginary = load(data, at), load(data, at + LANES)
+def _pair(data: np.ndarray, at: int) -> Vector:
+    """The sum and the difference of two rows."""
+    first, second = _row(data, at), _row(data, at + _ROW)
+    return (first[0] + second[0], first[1] + second[1]), (first[0] - second[0], first[1] - second[1])
+
+
+@inlined
+def _butterfly(data: np.ndarray, at: int, gap: int, a: Vector, b: Vector, c: Vector, d: Vector) -> None:
+    real, imaginary = a
     even_sum, even_difference = (real + b[0], imaginary + b[1]), (real - b[0], imaginary - b[1])
     odd_sum, odd_difference = (c[0] + d[0], c[1] + d[1]), (c[0] - d[0], c[1] - d[1])
     store(data, at, even_sum[0] + odd_sum[0])
@@ -58,17 +70,17 @@ def _transform_strip(data: np.ndarray, start: int, roots: np.ndarray) -> None:
     if length & 0x55555555:
         quarter = 4
         for at in range(start, end, 4 * _ROW):
-            b = load(data, at + _ROW), load(data, at + _ROW + LANES)
-            c = load(data, at + 2 * _ROW), load(data, at + 2 * _ROW + LANES)
-            d = load(data, at + 3 * _ROW), load(data, at + 3 * _ROW + LANES)
-            _butterfly(data, at, _ROW, b, c, d)
+            c, d = _row(data, at + 2 * _ROW), _row(data, at + 3 * _ROW)
+            _butterfly(data, at, _ROW, _row(data, at), _row(data, at + _ROW), c, d)
     else:
-        quarter = 2
-        for at in range(start, end, 2 * _ROW):
-            for part in (at, at + LANES):
-                first, second = load(data, part), load(data, part + _ROW)
-                store(data, part, first + second)
-                store(data, part + _ROW, first - second)
+        quarter = 8
+        for at in range(start, end, 8 * _ROW):
+            (a, e), (b, f) = _pair(data, at), _pair(data, at + 2 * _ROW)
+            (c, g), (d, h) = _pair(data, at + 4 * _ROW), _pair(data, at + 6 * _ROW)
+            _butterfly(data, at, 2 * _ROW, a, b, c, d)
+            g = (g[0] - g[1]) * 0.5**0.5, (g[0] + g[1]) * 0.5**0.5
+            h = (h[0] + h[1]) * -(0.5**0.5), (h[0] - h[1]) * 0.5**0.5
+            _butterfly(data, at + _ROW, 2 * _ROW, e, (-f[1], f[0]), g, h)
     while quarter < length:
         gap, step = quarter * _ROW, length // (4 * quarter)
         group = start
@@ -78,13 +90,15 @@ def _transform_strip(data: np.ndarray, start: int, roots: np.ndarray) -> None:
                 b = _turned(data, at + gap, roots, 2 * power)
                 c = _turned(data, at + 2 * gap, roots, power)
                 d = _turned(data, at + 3 * gap, roots, 3 * power)
-                _butterfly(data, at, gap, b, c, d)
+                _butterfly(data, at, gap, _row(data, at), b, c, d)
             group += 4 * gap
         quarter *= 4
 
 
 @inlined
-def _transpose_strip(strip: np.ndarray, number: int, out: np.ndarray, count: int, order: np.ndarray) -> None:
+def _transpose_strip(
+    strip: np.ndarray, number: int, out: np.ndarray, count: int, stride: int, order: np.ndarray
+) -> None:
     """Spread strip `number` over the first `count` strips of `out`, ready for their own transform."""
     for half in range(0, LANES, 4):
         row = number * LANES + half
@@ -92,7 +106,7 @@ def _transpose_strip(strip: np.ndarray, number: int, out: np.ndarray, count: int
         for block in range(count):
             for part in (0, LANES):
                 columns = load_columns(strip, block * LANES * _ROW + part + half, _ROW)
-                start = block * len(order) * _ROW + part
+                start = block * stride + part
                 store(out, start + first, columns[0])
                 store(out, start + second, columns[1])
                 store(out, start + third, columns[2])
@@ -116,7 +130,7 @@ def transform(planes: np.ndarray, down: Plan, across: Plan, strip: np.ndarray, s
                     value = load(planes, at) if row < height and part < parts else splat(0)
                     store(strip, down[0][row] + part * LANES, value)
             _transform_strip(strip, 0, down[1])
-            _transpose_strip(strip, number, spectrum, rows // LANES, across[0])
+            _transpose_strip(strip, number, spectrum, rows // LANES, cols * _ROW, across[0])
         for number in range(rows // LANES):
             _transform_strip(spectrum, number * cols * _ROW, across[1])
 
@@ -139,7 +153,8 @@ def correlate_spectra(
     count, height, width = out.shape
     rows, cols = len(down[0]), len(across[0])
     size, strips = 2 * rows * cols, (width + LANES - 1) // LANES
-    order, spare = across[0], strips * LANES - width
+    # Strips a power of two apart would contend for the same few lines of the cache.
+    order, stride = across[0], (rows + 1) * _ROW
     for first in range(0, count, 2):
         for number in range(rows // LANES):
             for channel in range(channels):
@@ -157,30 +172,38 @@ def correlate_spectra(
                     store(strip, place, real)
                     store(strip, place + LANES, imaginary)
             _transform_strip(strip, 0, across[1])
-            _transpose_strip(strip, number, work, strips, down[0])
-        for number in range(strips):
-            _transform_strip(work, number * rows * _ROW, down[1])
-        for part in range(min(2, count - first)):
-            for row in range(height):
-                at, source = ((first + part) * height + row) * width, row * _ROW + part * LANES
-                # A ragged last strip goes first and ends on the row's end; the rest overwrite its head.
-                store(out, at + width - LANES, load(work, source + (strips - 1) * rows * _ROW - spare))
-                for number in range(width // LANES):
-                    store(out, at + number * LANES, load(work, source + number * rows * _ROW))
+            _transpose_strip(strip, number, work, strips, stride, down[0])
+        # A ragged last strip goes first and ends on the row's end; the one before overwrites its head.
+        for number in range(strips - 1, -1, -1):
+            _transform_strip(work, number * stride, down[1])
+            left = min(number * LANES, width - LANES)
+            for part in range(min(2, count - first)):
+                at, source = (first + part) * height * width + left, number * (stride - LANES) + left
+                for row in range(height):
+                    store(out, at + row * width, load(work, source + row * _ROW + part * LANES))
 
 
 @compiled
 def centre_planes(planes: np.ndarray, means: np.ndarray) -> None:
-    """Take each plane's mean off it in place, and put zero for nodata. Sizes are whole vectors."""
+    """Take each plane's mean off it in place, and put zero for nodata. Sizes are whole vectors.
+
+    One more plane, the last, receives the sum of their squares, and its mean is given too.
+    """
+    count = len(means) - 1
     size = planes.size // len(means)
-    for index in range(len(means)):
-        sums, counts = splat(0), splat(0)
+    for index in range(count):
+        sums = counts = energy = splat(0)
         for at in range(index * size, (index + 1) * size, LANES):
             value = load(planes, at)
             sums += where_greater(np.inf, abs(value), value, 0)
             counts += where_greater(np.inf, abs(value), 1, 0)
         means[index] = total(sums) / max(total(counts), 1)
         mean = load_one(means, index)
-        for at in range(index * size, (index + 1) * size, LANES):
-            value = load(planes, at)
-            store(planes, at, where_greater(np.inf, abs(value), value - mean, 0))
+        for at in range(0, size, LANES):
+            value = load(planes, index * size + at)
+            value = where_greater(np.inf, abs(value), value - mean, 0)
+            squares = value * value + load(planes, count * size + at) if index else value * value
+            store(planes, index * size + at, value)
+            store(planes, count * size + at, squares)
+            energy += squares
+        means[count] = total(energy) / size

@@ -20,44 +20,64 @@ def row_runs(support: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _count_under(flags: np.ndarray, runs: np.ndarray, out: np.ndarray) -> None:
+def _mark_under(flags: np.ndarray, runs: np.ndarray, ends: np.ndarray, out: np.ndarray) -> None:
     height, width = out.shape
-    before = np.zeros(flags.shape[1] + 1, np.int32)
-    for source in range(flags.shape[0]):
-        for col in range(flags.shape[1]):
-            before[col + 1] = before[col] + flags[source, col]
-        if before[-1] == 0:
-            continue
+    for source in range(len(flags)):
+        line, count, previous = flags[source], 0, False
+        for col in range(len(line)):
+            if line[col] != previous:
+                ends[count], count, previous = col, count + 1, line[col]
+        ends[count] = len(line)
         for run in range(len(runs)):
-            row = source - runs[run, 0]
-            if 0 <= row < height:
-                starts, ends, counts = before[runs[run, 1] :], before[runs[run, 2] :], out[row]
-                for col in range(width):
-                    counts[col] += ends[col] - starts[col]
+            row, done = source - runs[run, 0], 0
+            for index in range(0, count if 0 <= row < height else 0, 2):
+                start = max(ends[index] - runs[run, 2] + 1, done)
+                done = max(min(ends[index + 1] - runs[run, 1], width), start)
+                marked = out[row, start:done]
+                for col in range(len(marked)):
+                    marked[col] = True
 
 
-def count_under(flags: np.ndarray, support: np.ndarray) -> np.ndarray:
-    """How many true `flags` lie under the boolean `support`, at each place where it fits."""
-    out = np.zeros((flags.shape[0] - support.shape[0] + 1, flags.shape[1] - support.shape[1] + 1), np.int32)
-    _count_under(np.ascontiguousarray(flags), row_runs(support), out)
+def any_under(flags: np.ndarray, support: np.ndarray) -> np.ndarray:
+    """Whether a true flag lies under the boolean `support`, at each place where it fits."""
+    out = np.zeros((flags.shape[0] - support.shape[0] + 1, flags.shape[1] - support.shape[1] + 1), bool)
+    _mark_under(np.ascontiguousarray(flags), row_runs(support), np.empty(flags.shape[1] + 1, np.int64), out)
     return out
 
 
 def touched(block: np.ndarray, support: np.ndarray) -> np.ndarray | None:
     """Which valid correlations with kernels of this (dy, dx) support touch nodata; None if none do."""
     flags = missing(block)
-    return None if flags is None else count_under(flags, support) > 0
+    return None if flags is None else any_under(flags, support)
 
 
 @compiled
-def _spread(planes: np.ndarray, known: np.ndarray, distance: int) -> None:
+def _by_count(flags: np.ndarray, side: int, table: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(flags)):
+        entering, leaving, is_full = flags[row], flags[max(row - side, 0)], np.int32(row >= side)
+        for col in range(len(entering)):
+            columns[col] += np.int32(entering[col]) - is_full * np.int32(leaving[col])
+        if row >= side - 1:
+            count, line, ahead = 0, out[row - side + 1], columns[side - 1 :]
+            for col in range(side - 1):
+                count += columns[col]
+            for col in range(len(line)):
+                count += ahead[col]
+                line[col] = table[np.uint64(count)]
+                count -= columns[col]
+
+
+def by_count(flags: np.ndarray, side: int, table: np.ndarray) -> np.ndarray:
+    """The float32 `table`'s entry for the number of true flags in each square of `side` that fits."""
+    out = np.empty((flags.shape[0] - side + 1, flags.shape[1] - side + 1), np.float32)
+    _by_count(np.ascontiguousarray(flags), side, table, np.zeros(flags.shape[1], np.int32), out)
+    return out
+
+
+@compiled
+def _spread(planes: np.ndarray, known: np.ndarray, age: np.ndarray, ring: np.ndarray, distance: int) -> None:
     bands, height, width = planes.shape
     unknown, queued = 0, -1
-    ring = np.empty(known.size - known.sum(), np.int64)
-    age = np.empty((height, width), np.int32)
-    for row in range(height):
-        for col in range(width):
-            age[row, col] = known[row, col]
     count = 0
     for row in range(height):
         for col in range(width):
@@ -95,5 +115,6 @@ def continued(planes: np.ndarray, known: np.ndarray, distance: int) -> np.ndarra
     Pixels further out are NaN.
     """
     out = np.where(known, planes, np.float32(np.nan)).astype(np.float32, order="C", copy=False)
-    _spread(out, np.ascontiguousarray(known), distance)
+    ring = np.empty(known.size - np.count_nonzero(known), np.int64)
+    _spread(out, np.ascontiguousarray(known), known.astype(np.int32, order="C"), ring, distance)
     return out

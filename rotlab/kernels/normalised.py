@@ -14,7 +14,7 @@ import numpy as np
 from . import sweep
 from .correlation import Correlator, centred
 from .family import STRIP, padded_weights
-from .simd import LANES
+from .simd import aligned_empty
 
 # Rounding in a window's variance, as a share of its tile's.
 _SINGLE_NOISE, _DOUBLE_NOISE = 2e-6, 1e-13
@@ -77,14 +77,13 @@ class SteeredScore:
         kernels, masks = len(self.template.kernels), len(self.mask.kernels)
         for rows, cols, pixels, shape in self.template.pieces(block):
             output = self.template.output_shape(pixels)
-            evidence = np.empty((self.planes, *output), np.float32)
-            planes, _ = centred(pixels)
-            squares = np.einsum("byx,byx->yx", planes, planes)[None]
-            spectra = Correlator.spectrum(np.concatenate([planes, squares]), shape)
+            evidence = aligned_empty(self.planes, *output)
+            planes, means = centred(pixels)
+            spectra = Correlator.spectrum(planes, shape)
             self.template.respond(spectra[:-1], output, evidence[:kernels])
             for index, first in enumerate(range(kernels, self.planes - 1, masks)):
                 self.mask.respond(spectra[index : index + 1], output, evidence[first : first + masks])
-            typical = float(squares.mean()) * self._areas[0]
+            typical = means[-1] * self._areas[0]
             flat = evidence.reshape(self.planes, -1)
             lowest = sweep.bound_variances(
                 flat, kernels, masks, self._areas[0], self._leak, _SINGLE_NOISE * typical
@@ -131,15 +130,13 @@ class SteeredScore:
         """The (2, y, x) best score over a whole turn of angles and its index, sweeping every `stride`-th."""
         tables = self.tables(slice(None, None, stride), whole_turn=True)
         fine = np.concatenate([self._weights, *self._mask_tables(slice(None))], axis=1, dtype=np.float32)
-        fine = np.ascontiguousarray(fine[np.arange(len(fine) + LANES) % len(fine)].T)
-        neighbours, work = cyclic_neighbours(tables.angles), sweep.scratch(tables, self.planes)
+        fine, work = np.pad(fine, ((0, 0), (0, 3))).copy("C"), sweep.scratch(tables, self.planes)
         out = np.empty((2, *self.template.output_shape(block)), np.float32)
         for rows, cols, evidence in self.evidence(block, tolerance):
-            tile = np.empty((2, *evidence.shape[1:]), np.float32)
-            sweep.best_over_angle(
-                evidence.reshape(self.planes, -1), tables, neighbours, fine, work, tile.reshape(2, -1)
-            )
-            out[:, rows, cols] = tile
+            flat = evidence.reshape(self.planes, -1)
+            tile = np.empty((2, flat.shape[1] + STRIP), np.float32)
+            sweep.best_over_angle(flat, tables, fine, work, tile)
+            out[:, rows, cols] = tile[:, : flat.shape[1]].reshape(2, *evidence.shape[1:])
         np.clip(out[0], -1, 1, out=out[0])
         return out
 

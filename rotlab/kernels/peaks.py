@@ -6,15 +6,18 @@ from .compiling import compiled, inlined
 from .family import STRIP, combine_strip, take_strip
 from .simd import (
     LANES,
+    RECORD,
     Vector,
     lane,
-    lane_numbers,
     load,
     load_columns,
-    load_one,
+    load_one_record,
+    load_record,
     maximum,
     minimum,
+    record_numbers,
     splat,
+    splat_record,
     store,
     where_greater,
 )
@@ -73,10 +76,10 @@ def refine_peaks(
     `responses` is (kernel, pixel) and `table` is (member, kernel + 4, 8). A kernel's row weighs its response
     into the member's score, in lane 0, and into the score times each parameter's step, in the next lanes.
     The last four rows hold each parameter's value, least step, greatest step and period (zero if open).
-    `winners` and `out` are padded to whole vectors, and `sums` is (8, 8) workspace.
+    `winners` and `out` are padded to whole vectors, and `sums` is (LANES, 8) workspace.
     """
     kernels, size = responses.shape
-    length, last = (kernels + 4) * LANES, size - 1
+    length, last = (kernels + 4) * RECORD, size - 1
     for start in range(0, size, LANES):
         for group in range(0, LANES, 4):
             # Four pixels at once hide the latency of each one's chain of sums.
@@ -84,28 +87,33 @@ def refine_peaks(
             pixels = min(pixel, last), min(pixel + 1, last), min(pixel + 2, last), min(pixel + 3, last)
             first, second = winners[pixel] * length, winners[pixel + 1] * length
             third, fourth = winners[pixel + 2] * length, winners[pixel + 3] * length
-            a = b = c = d = splat(0)
+            a = b = c = d = splat_record(0)
             for kernel in range(kernels):
-                row, plane = kernel * LANES, kernel * size
-                a += load(table, first + row) * load_one(responses, plane + pixels[0])
-                b += load(table, second + row) * load_one(responses, plane + pixels[1])
-                c += load(table, third + row) * load_one(responses, plane + pixels[2])
-                d += load(table, fourth + row) * load_one(responses, plane + pixels[3])
-            store(sums, group * LANES, _stepped(a, table, first + kernels * LANES))
-            store(sums, (group + 1) * LANES, _stepped(b, table, second + kernels * LANES))
-            store(sums, (group + 2) * LANES, _stepped(c, table, third + kernels * LANES))
-            store(sums, (group + 3) * LANES, _stepped(d, table, fourth + kernels * LANES))
+                row, plane = kernel * RECORD, kernel * size
+                a += load_record(table, first + row) * load_one_record(responses, plane + pixels[0])
+                b += load_record(table, second + row) * load_one_record(responses, plane + pixels[1])
+                c += load_record(table, third + row) * load_one_record(responses, plane + pixels[2])
+                d += load_record(table, fourth + row) * load_one_record(responses, plane + pixels[3])
+            store(sums, group * RECORD, _stepped(a, table, first + kernels * RECORD))
+            store(sums, (group + 1) * RECORD, _stepped(b, table, second + kernels * RECORD))
+            store(sums, (group + 2) * RECORD, _stepped(c, table, third + kernels * RECORD))
+            store(sums, (group + 3) * RECORD, _stepped(d, table, fourth + kernels * RECORD))
         for row in range(0, len(out), 4):
-            columns = load_columns(sums, row, LANES)
+            columns = load_columns(sums, row, RECORD)
             for index in range(min(4, len(out) - row)):
                 store(out, (row + index) * out.shape[1] + start, columns[index])
 
 
 @inlined
 def _stepped(sums: Vector, table: np.ndarray, at: int) -> Vector:
-    score = splat(lane(sums, 0))
-    step = minimum(maximum(sums / score, load(table, at + LANES)), load(table, at + 2 * LANES))
-    value, period = load(table, at) + where_greater(score, 0, step, 0), load(table, at + 3 * LANES)
+    score = splat_record(lane(sums, 0))
+    step = minimum(
+        maximum(sums / score, load_record(table, at + RECORD)), load_record(table, at + 2 * RECORD)
+    )
+    value, period = (
+        load_record(table, at) + where_greater(score, 0, step, 0),
+        load_record(table, at + 3 * RECORD),
+    )
     value = where_greater(0, value, value + period, value)
     value = where_greater(period, value, value, value - period)
-    return where_greater(lane_numbers(), 0, value, score)
+    return where_greater(record_numbers(), 0, value, score)

@@ -205,12 +205,12 @@ def _shrink(
     cols: np.ndarray,
     across: np.ndarray,
     is_halving: bool,
+    line: np.ndarray,
     out: np.ndarray,
 ) -> None:
     bands, height, width = planes.shape
     _, out_height, out_width = out.shape
     taps, whole = rows.shape[1], width // LANES * LANES
-    line = np.zeros(width + 2 * LANES, np.float32)
     for band in range(bands):
         for row in range(out_height):
             for tap in range(0, taps, 2):
@@ -260,5 +260,6 @@ def shrink(
     rows, down = _tent_taps(firsts[0], counts[0], factor, origin[0], planes.shape[1])
     cols, across = _tent_taps(firsts[1], counts[1], factor, origin[1], planes.shape[2])
     out = np.empty((len(planes), *counts), np.float32)
-    _shrink(writable_float32(planes), rows, down, cols, across, factor == 2 and origin[1] % 1 == 0, out)
+    is_halving, line = factor == 2 and origin[1] % 1 == 0, np.zeros(planes.shape[2] + 2 * LANES, np.float32)
+    _shrink(writable_float32(planes), rows, down, cols, across, is_halving, line, out)
     return out, (firsts[0], firsts[1])

@@ -1,12 +1,14 @@
-"""Vectors of eight float32 lanes for compiled loops.
+"""Vectors of float32 lanes for compiled loops.
 
 Numba's own vectoriser keeps neither a block of sums in registers nor a transpose out of memory.
-These are portable LLVM vectors: one register with AVX2, two with NEON or SSE. They support
-`+ - * /` (with another vector or a number), unary minus and `abs`.
+These are portable LLVM vectors, which support `+ - * /` (with another vector or a number), unary
+minus and `abs`. An ordinary one holds a run of `LANES` pixels: sixteen with AVX-512, else eight.
+A record holds the `RECORD` values of one pixel on any processor.
 
 Arrays must be C-contiguous float32 of any shape. Indices are flat and are not checked.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -14,36 +16,36 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 8
+# Numba's cache is keyed by these same features, so code of one width is never loaded for the other.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANES = 16 if "+avx512f" in _FEATURES else 8
+RECORD = 8
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-_FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
 
 Vector = Any
 
 
 class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("float32x8")
-
-
-_vector = _VectorType()
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"float32x{width}")
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, ir.VectorType(_FLOAT, numba_type.width))
 
 
 def aligned_empty(*shape: int) -> np.ndarray:
     """A float32 array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     memory = np.empty(size + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64 // 4
     return memory[start : start + size].reshape(shape)
 
 
@@ -51,110 +53,138 @@ def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, len(order)), order))
 
 
-def _lower(context: Any, builder: Any, value: Any, kind: Any, role: str) -> Any:
+def _repeated(builder: Any, number: Any, width: int) -> Any:
+    one = builder.insert_element(ir.Constant(ir.VectorType(number.type, 1), None), number, _INT(0))
+    return _shuffle(builder, one, one, [0] * width)
+
+
+def _lower(context: Any, builder: Any, value: Any, kind: Any, role: str, width: int) -> Any:
     """An argument as the LLVM value of its role: a(rray), i(ndex) or v(ector, from a number too)."""
     if role == "a":
         return context.make_array(kind)(context, builder, value).data
     if role == "i":
         return context.cast(builder, value, kind, types.intp)
-    if kind == _vector:
+    if isinstance(kind, _VectorType):
         return value
-    number = context.cast(builder, value, kind, types.float32)
-    one = builder.insert_element(ir.Constant(_FLOATS, None), number, _INT(0))
-    return _shuffle(builder, one, one, [0] * LANES)
+    return _repeated(builder, context.cast(builder, value, kind, types.float32), width)
 
 
-def _fits(kind: Any, role: str) -> bool:
+def _fits(kind: Any, role: str, width: int) -> bool:
     if role == "a":
         return isinstance(kind, types.Array) and kind.dtype == types.float32 and kind.layout == "C"
-    return isinstance(kind, types.Integer) if role == "i" else kind == _vector or kind in types.number_domain
+    if role == "i":
+        return isinstance(kind, types.Integer)
+    return kind == _VectorType(width) or kind in types.number_domain
 
 
-def _typed(result: Any, roles: str, kinds: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
-    """The signature and code generator of an intrinsic that `emit(builder, *values)` implements."""
+def _width(kinds: tuple[Any, ...]) -> int:
+    return next((kind.width for kind in kinds if isinstance(kind, _VectorType)), LANES)
+
+
+def _typed(result: Any, roles: str, kinds: tuple[Any, ...], emit: Callable[..., Any], width: int = 0) -> Any:
+    """The signature and code generator of an intrinsic that `emit(builder, *values)` implements.
+
+    A `result` that is a number means so many vectors, as wide as the arguments unless `width` is given.
+    """
+    width = width or _width(kinds)
+    if isinstance(result, int):
+        result = _VectorType(width) if result == 1 else types.UniTuple(_VectorType(width), result)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lowered = zip(values, signature.args, roles, strict=True)
-        value = emit(builder, *(_lower(context, builder, *argument) for argument in lowered))
+        value = emit(builder, *(_lower(context, builder, *argument, width) for argument in lowered))
         if result == types.none:
             return context.get_dummy_value()
         return context.make_tuple(builder, result, value) if isinstance(value, list) else value
 
-    if all(_fits(types.unliteral(kind), role) for kind, role in zip(kinds, roles, strict=True)):
+    if all(_fits(types.unliteral(kind), role, width) for kind, role in zip(kinds, roles, strict=True)):
         return result(*kinds), generate
     return None
 
 
-def _call(builder: Any, name: str, *values: Any) -> Any:
-    kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v8f32"), values)
+def _call(builder: Any, name: str, value: Any) -> Any:
+    kind, name = ir.FunctionType(value.type, [value.type]), f"llvm.{name}.v{value.type.count}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [value])
 
 
-def _pointer(builder: Any, data: Any, index: Any, lanes: int = LANES) -> Any:
-    return builder.bitcast(builder.gep(data, [index]), ir.VectorType(_FLOAT, lanes).as_pointer())
+def _pointer(builder: Any, data: Any, index: Any, width: int) -> Any:
+    return builder.bitcast(builder.gep(data, [index]), ir.VectorType(_FLOAT, width).as_pointer())
 
 
-def _transpose_halves(builder: Any, rows: list[Any]) -> list[Any]:
-    """Transpose the low 4 x 4 block of four vectors, and the high one."""
-    low, high = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
-    mixed = [
-        [_shuffle(builder, pair[0], pair[1], order) for pair in (rows[:2], rows[2:])] for order in (low, high)
-    ]
-    first, second = [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]
-    return [_shuffle(builder, pair[0], pair[1], order) for pair in mixed for order in (first, second)]
+def _load(builder: Any, data: Any, index: Any, width: int) -> Any:
+    return builder.load(_pointer(builder, data, index, width), align=4)
 
 
 def _load_runs(builder: Any, data: Any, starts: list[Any]) -> list[Any]:
-    runs = [builder.load(_pointer(builder, data, start, 4), align=4) for start in starts]
-    joined = [_shuffle(builder, runs[lane], runs[lane + 4], list(range(LANES))) for lane in range(4)]
-    return _transpose_halves(builder, joined)
+    """The first, second, third and fourth elements from each start, by transposes within groups of four."""
+    width = len(starts)
+    rows = [_load(builder, data, start, 4) for start in starts]
+    while len(rows) > 4:
+        half, joined = len(rows) // 2, list(range(2 * rows[0].type.count))
+        pairs = ((index // 4 * 8 + index % 4) for index in range(half))
+        rows = [_shuffle(builder, rows[first], rows[first + 4], joined) for first in pairs]
+
+    def interleaved(first: Any, second: Any, order: tuple[int, ...]) -> Any:
+        places = [group + place % 4 + place // 4 * width for group in range(0, width, 4) for place in order]
+        return _shuffle(builder, first, second, places)
+
+    mixed = [
+        (interleaved(rows[0], rows[1], order), interleaved(rows[2], rows[3], order))
+        for order in ((0, 4, 1, 5), (2, 6, 3, 7))
+    ]
+    return [interleaved(*pair, order) for pair in mixed for order in ((0, 1, 4, 5), (2, 3, 6, 7))]
 
 
-@intrinsic
-def splat(typing: Any, number: Any) -> Any:
-    """The number in every lane."""
-    return _typed(_vector, "v", (number,), lambda builder, value: value)
+def _makers(width: int) -> tuple[Any, ...]:
+    """The intrinsics that make vectors of one width from things that have none."""
+
+    @intrinsic
+    def splat(typing: Any, number: Any) -> Any:
+        """The number in every lane."""
+        return _typed(1, "v", (number,), lambda builder, value: value, width)
+
+    @intrinsic
+    def lane_numbers(typing: Any) -> Any:
+        """0, 1, 2 and so on."""
+        numbers = ir.Constant(ir.VectorType(_FLOAT, width), [float(n) for n in range(width)])
+        return _typed(1, "", (), lambda builder: numbers, width)
+
+    @intrinsic
+    def load(typing: Any, array: Any, index: Any) -> Any:
+        return _typed(1, "ai", (array, index), lambda b, data, at: _load(b, data, at, width), width)
+
+    @intrinsic
+    def load_one(typing: Any, array: Any, index: Any) -> Any:
+        """One element in every lane."""
+
+        def emit(builder: Any, data: Any, at: Any) -> Any:
+            return _repeated(builder, builder.load(builder.gep(data, [at])), width)
+
+        return _typed(1, "ai", (array, index), emit, width)
+
+    @intrinsic
+    def load_columns(typing: Any, array: Any, index: Any, stride: Any) -> Any:
+        """The four columns of the block at `index` that has one row for each lane, `stride` apart."""
+
+        def emit(builder: Any, data: Any, at: Any, step: Any) -> list[Any]:
+            starts = [builder.add(at, builder.mul(step, step.type(lane))) for lane in range(width)]
+            return _load_runs(builder, data, starts)
+
+        return _typed(4, "aii", (array, index, stride), emit, width)
+
+    return splat, lane_numbers, load, load_one, load_columns
 
 
-@intrinsic
-def lane_numbers(typing: Any) -> Any:
-    """0, 1, ... 7."""
-    return _typed(_vector, "", (), lambda builder: ir.Constant(_FLOATS, [float(n) for n in range(LANES)]))
-
-
-@intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
-    return _typed(_vector, "ai", (array, index), lambda b, data, at: b.load(_pointer(b, data, at), align=4))
-
-
-@intrinsic
-def load_one(typing: Any, array: Any, index: Any) -> Any:
-    """One element in every lane."""
-
-    def emit(builder: Any, data: Any, at: Any) -> Any:
-        one = builder.load(_pointer(builder, data, at, 1), align=4)
-        return _shuffle(builder, one, one, [0] * LANES)
-
-    return _typed(_vector, "ai", (array, index), emit)
+splat, lane_numbers, load, load_one, load_columns = _makers(LANES)
+splat_record, record_numbers, load_record, load_one_record, load_record_columns = _makers(RECORD)
 
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(builder: Any, data: Any, at: Any, vector: Any) -> None:
-        builder.store(vector, _pointer(builder, data, at), align=4)
+        builder.store(vector, _pointer(builder, data, at, vector.type.count), align=4)
 
     return _typed(types.none, "aiv", (array, index, value), emit)
-
-
-@intrinsic
-def load_columns(typing: Any, array: Any, index: Any, stride: Any) -> Any:
-    """The four columns of the 8 x 4 block at `index`, whose rows are `stride` apart."""
-
-    def emit(builder: Any, data: Any, at: Any, step: Any) -> list[Any]:
-        starts = [builder.add(at, builder.mul(step, step.type(lane))) for lane in range(LANES)]
-        return _load_runs(builder, data, starts)
-
-    return _typed(types.UniTuple(_vector, 4), "aii", (array, index, stride), emit)
 
 
 @intrinsic
@@ -162,24 +192,24 @@ def gather_runs(typing: Any, array: Any, index: Any, stride: Any, rows: Any, col
     """For each lane, the four elements from `index + rows * stride + cols` on, as four vectors."""
 
     def emit(builder: Any, data: Any, at: Any, step: Any, down: Any, right: Any) -> list[Any]:
-        steps = builder.insert_element(ir.Constant(_INTS, None), builder.trunc(step, _INT), _INT(0))
-        offsets = builder.mul(builder.fptosi(down, _INTS), _shuffle(builder, steps, steps, [0] * LANES))
-        offsets = builder.add(offsets, builder.fptosi(right, _INTS))
+        integers, steps = ir.VectorType(_INT, LANES), _repeated(builder, builder.trunc(step, _INT), LANES)
+        offsets = builder.mul(builder.fptosi(down, integers), steps)
+        offsets = builder.add(offsets, builder.fptosi(right, integers))
         starts = [builder.zext(builder.extract_element(offsets, _INT(n)), at.type) for n in range(LANES)]
         return _load_runs(builder, builder.gep(data, [at]), starts)
 
-    return _typed(types.UniTuple(_vector, 4), "aiivv", (array, index, stride, rows, cols), emit)
+    return _typed(4, "aiivv", (array, index, stride, rows, cols), emit)
 
 
 @intrinsic
 def load_alternate(typing: Any, array: Any, index: Any) -> Any:
-    """The even and the odd ones of the sixteen elements at `index`."""
+    """The even and the odd ones of the two vectors' worth of elements at `index`."""
 
     def emit(builder: Any, data: Any, at: Any) -> list[Any]:
-        both = builder.load(_pointer(builder, data, at, 2 * LANES), align=4)
+        both = _load(builder, data, at, 2 * LANES)
         return [_shuffle(builder, both, both, list(range(first, 2 * LANES, 2))) for first in (0, 1)]
 
-    return _typed(types.UniTuple(_vector, 2), "ai", (array, index), emit)
+    return _typed(2, "ai", (array, index), emit)
 
 
 @intrinsic
@@ -189,19 +219,19 @@ def where_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any)
     def emit(builder: Any, first: Any, second: Any, yes: Any, no: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", first, second), yes, no)
 
-    return _typed(_vector, "vvvv", (left, right, then, otherwise), emit)
+    return _typed(1, "vvvv", (left, right, then, otherwise), emit)
 
 
 @intrinsic
 def maximum(typing: Any, left: Any, right: Any) -> Any:
     """`right` where either is NaN."""
-    return _typed(_vector, "vv", (left, right), lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+    return _typed(1, "vv", (left, right), lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
 
 
 @intrinsic
 def minimum(typing: Any, left: Any, right: Any) -> Any:
     """`right` where either is NaN."""
-    return _typed(_vector, "vv", (left, right), lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
+    return _typed(1, "vv", (left, right), lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
 
 
 @intrinsic
@@ -209,7 +239,7 @@ def all_greater(typing: Any, left: Any, right: Any) -> Any:
     """Whether `left > right` in every lane."""
 
     def emit(builder: Any, first: Any, second: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">", first, second), ir.IntType(LANES))
+        bits = builder.bitcast(builder.fcmp_ordered(">", first, second), ir.IntType(first.type.count))
         return builder.icmp_signed("==", bits, bits.type(-1))
 
     return _typed(types.boolean, "vv", (left, right), emit)
@@ -217,12 +247,12 @@ def all_greater(typing: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def sqrt(typing: Any, value: Any) -> Any:
-    return _typed(_vector, "v", (value,), lambda builder, vector: _call(builder, "sqrt", vector))
+    return _typed(1, "v", (value,), lambda builder, vector: _call(builder, "sqrt", vector))
 
 
 @intrinsic
 def floor(typing: Any, value: Any) -> Any:
-    return _typed(_vector, "v", (value,), lambda builder, vector: _call(builder, "floor", vector))
+    return _typed(1, "v", (value,), lambda builder, vector: _call(builder, "floor", vector))
 
 
 @intrinsic
@@ -235,9 +265,9 @@ def total(typing: Any, value: Any) -> Any:
     """The sum of the lanes."""
 
     def emit(builder: Any, vector: Any) -> Any:
-        for distance in (4, 2, 1):
-            swapped = _shuffle(builder, vector, vector, [n ^ distance for n in range(LANES)])
-            vector = builder.fadd(vector, swapped)
+        while half := vector.type.count // 2:
+            parts = (_shuffle(builder, vector, vector, list(range(n, n + half))) for n in (0, half))
+            vector = builder.fadd(*parts)
         return builder.extract_element(vector, _INT(0))
 
     return _typed(types.float32, "v", (value,), emit)
@@ -247,22 +277,25 @@ def _define_binary(operation: Any, instruction: str) -> None:
     @type_callable(operation)
     def result_type(context: Any) -> Any:
         def typer(left: Any, right: Any) -> Any:
-            return _vector if _vector in (left, right) and _fits(left, "v") and _fits(right, "v") else None
+            vector = _VectorType(_width((left, right)))
+            fit = _fits(left, "v", vector.width) and _fits(right, "v", vector.width)
+            return vector if fit and vector in (left, right) else None
 
         return typer
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vectors = [_lower(context, builder, *pair, "v") for pair in zip(values, signature.args, strict=True)]
+        width, pairs = signature.return_type.width, zip(values, signature.args, strict=True)
+        vectors = [_lower(context, builder, value, kind, "v", width) for value, kind in pairs]
         # "contract" fuses a multiply with the add that follows it.
         return getattr(builder, instruction)(*vectors, flags=["contract"])
 
-    for kinds in ((_vector, _vector), (_vector, types.Number), (types.Number, _vector)):
+    for kinds in ((_VectorType, _VectorType), (_VectorType, types.Number), (types.Number, _VectorType)):
         lower_builtin(operation, *kinds)(generate)
 
 
 def _define_unary(operation: Any, emit: Callable[[Any, Any], Any]) -> None:
-    type_callable(operation)(lambda context: lambda value: _vector if value == _vector else None)
-    lower_builtin(operation, _vector)(lambda context, builder, signature, values: emit(builder, values[0]))
+    type_callable(operation)(lambda context: lambda value: value if isinstance(value, _VectorType) else None)
+    lower_builtin(operation, _VectorType)(lambda context, builder, _, values: emit(builder, values[0]))
 
 
 for _name, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):

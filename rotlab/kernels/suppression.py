@@ -12,43 +12,41 @@ _ROUND_CORNERS = 24
 _SAME_CENTRE = 0.2
 
 
-def _cells(poses: np.ndarray, side: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each pose's grid cell, and the cells round it, numbered so that memory follows the poses."""
-    rows, cols = np.floor(poses[:, [ROW, COL]].T / side).astype(np.int64)
-    slots = 2 * len(poses) + 1
-    steps = np.array([-1, 0, 1])
-    around = ((rows * 7919)[:, None] + cols[:, None] + (steps[:, None] * 7919 + steps).ravel()) % slots
-    return around, np.full(slots, -1)
+def _grid(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Room to file poses by place: the newest in each slot, the one before each, and which are kept.
+
+    Cells share slots, so that memory follows the poses and not the area.
+    """
+    return np.full(2 << count.bit_length(), -1), np.empty(count, np.int64), np.zeros(count, bool)
+
+
+@inlined
+def _slot(poses: np.ndarray, index: int, side: float, neighbour: int, newest: np.ndarray) -> int:
+    """The slot of one of the nine cells round a pose. The fifth is its own."""
+    row, col = math.floor(poses[index, ROW] / side), math.floor(poses[index, COL] / side)
+    return ((row + neighbour // 3) * 7919 + col + neighbour % 3) & (len(newest) - 1)
 
 
 @compiled
 def _thin(
-    poses: np.ndarray,
-    around: np.ndarray,
-    newest: np.ndarray,
-    distance: float,
-    turn: float,
-    lead: float,
-    slope: float,
-) -> np.ndarray:
-    kept, older = np.zeros(len(poses), np.bool_), np.empty(len(poses), np.int64)
+    poses: np.ndarray, distance: float, turn: float, lead: float, slope: float, grid: tuple[np.ndarray, ...]
+) -> None:
+    newest, older, kept = grid
     for index in range(len(poses)):
         keep = True
-        for cell in around[index]:
-            other = newest[cell]
+        for neighbour in range(9):
+            other = newest[_slot(poses, index, distance, (neighbour + 4) % 9, newest)] if keep else -1
             while keep and other >= 0:
-                apart = (poses[index, ROW] - poses[other, ROW]) ** 2 + (
-                    poses[index, COL] - poses[other, COL]
-                ) ** 2
-                if apart <= distance**2:
-                    turned = abs((poses[index, ANGLE] - poses[other, ANGLE] + 180) % 360 - 180)
+                down, right = poses[index, ROW] - poses[other, ROW], poses[index, COL] - poses[other, COL]
+                if down**2 + right**2 <= distance**2:
+                    turned = poses[index, ANGLE] - poses[other, ANGLE]
+                    turned = abs(turned - 360 * math.floor(turned / 360 + 0.5))
                     behind = poses[other, SCORE] - poses[index, SCORE]
                     keep = behind <= lead if turned > turn else not kept[other] and behind <= slope
                 other = older[other]
         if keep or slope < np.inf:
-            kept[index], older[index] = keep, newest[around[index, 4]]
-            newest[around[index, 4]] = index
-    return kept
+            own = _slot(poses, index, distance, 4, newest)
+            kept[index], older[index], newest[own] = keep, newest[own], index
 
 
 def distinct(
@@ -62,10 +60,9 @@ def distinct(
     """
     if len(poses) < 2:
         return poses
-    poses = poses[ranking(poses)]
-    return poses[
-        _thin(poses, *_cells(poses, distance), float(distance), float(turn), float(lead), float(slope))
-    ]
+    poses, grid = poses.take(np.argsort(-poses[:, SCORE]), axis=0), _grid(len(poses))
+    _thin(poses, float(distance), float(turn), float(lead), float(slope), grid)
+    return poses.compress(grid[2], axis=0)
 
 
 @inlined
@@ -113,14 +110,18 @@ def _shared_area(clip: np.ndarray, sides: int, shape: np.ndarray, count: int, sp
 
 @compiled
 def _suppress(
-    poses: np.ndarray, shapes: np.ndarray, around: np.ndarray, newest: np.ndarray, max_overlap: float
-) -> np.ndarray:
-    kept, older = np.zeros(len(poses), np.bool_), np.empty(len(poses), np.int64)
-    work = np.empty((3, 4 * _ROUND_CORNERS, 2))
+    poses: np.ndarray,
+    shapes: np.ndarray,
+    side: float,
+    max_overlap: float,
+    grid: tuple[np.ndarray, ...],
+    work: np.ndarray,
+) -> None:
+    newest, older, kept = grid
     for index in range(len(poses)):
         keep, sides = True, 0
-        for cell in around[index]:
-            other = newest[cell]
+        for neighbour in range(9):
+            other = newest[_slot(poses, index, side, neighbour, newest)]
             while keep and other >= 0:
                 apart = math.hypot(
                     poses[index, ROW] - poses[other, ROW], poses[index, COL] - poses[other, COL]
@@ -135,9 +136,8 @@ def _suppress(
                     keep = shared <= (max_overlap + 1e-9) * (shapes[index, 3] + shapes[other, 3] - shared)
                 other = older[other]
         if keep:
-            kept[index], older[index] = True, newest[around[index, 4]]
-            newest[around[index, 4]] = index
-    return kept
+            own = _slot(poses, index, side, 4, newest)
+            kept[index], older[index], newest[own] = True, newest[own], index
 
 
 def survivors(poses: np.ndarray, footprints: np.typing.ArrayLike, max_overlap: float) -> np.ndarray:
@@ -155,4 +155,6 @@ def survivors(poses: np.ndarray, footprints: np.typing.ArrayLike, max_overlap: f
     area = height * width * np.where(is_round, np.pi / 4, 1)
     radius = np.where(is_round, np.maximum(height, width), np.hypot(height, width)) / 2
     shapes = np.column_stack([height, width, is_round, area, radius])
-    return order[_suppress(poses, shapes, *_cells(poses, 2 * radius.max()), float(max_overlap))]
+    grid, work = _grid(len(poses)), np.empty((3, 4 * _ROUND_CORNERS, 2))
+    _suppress(poses, shapes, 2 * radius.max(), float(max_overlap), grid, work)
+    return order[grid[2]]

@@ -17,9 +17,10 @@ from .simd import (
     Vector,
     aligned_empty,
     all_greater,
+    floor,
+    gather_runs,
     lane,
     load,
-    load_one,
     maximum,
     minimum,
     splat,
@@ -59,8 +60,10 @@ def scratch(tables: Tables, planes: int) -> tuple[np.ndarray, np.ndarray, np.nda
 
 
 @compiled
-def _score_strip(evidence: np.ndarray, start: int, tables: Tables, work: tuple[np.ndarray, ...]) -> float:
-    """Leave one strip's (angle, STRIP) scores in `work[1]`, and return the highest."""
+def _score_strip(
+    evidence: np.ndarray, start: int, tables: Tables, work: tuple[np.ndarray, ...], wanted: float
+) -> bool:
+    """Leave one strip's (angle, STRIP) scores in `work[1]`, and say whether any reaches `wanted`."""
     strip, scores, gains, spare = work
     take_strip(evidence, start, strip)
     first, masks = tables.even.shape[1] + tables.odd.shape[1], tables.sums.shape[1]
@@ -92,29 +95,26 @@ def _score_strip(evidence: np.ndarray, start: int, tables: Tables, work: tuple[n
             store(scores, at, front)
             highest = maximum(maximum(back, front), highest)
         best = maximum(highest, best)
-    top = lane(best, 0)
-    for index in range(1, LANES):
-        top = max(top, lane(best, index))
-    return top
+    return not all_greater(wanted, best)
 
 
 @compiled
 def all_scores(evidence: np.ndarray, tables: Tables, work: tuple[np.ndarray, ...], out: np.ndarray) -> None:
     """Fill (angle, pixel) `out`, whose rows are whole strips long."""
     for start in range(0, evidence.shape[1], STRIP):
-        _score_strip(evidence, start, tables, work)
+        _score_strip(evidence, start, tables, work, NO_PEAK)
         for angle in range(tables.angles):
             for part in range(0, STRIP, LANES):
                 store(out, angle * out.shape[1] + start + part, load(work[1], angle * STRIP + part))
 
 
 @inlined
-def _two_peaks(scores: np.ndarray, part: int, neighbours: np.ndarray, floor: float) -> Vector:
+def _two_peaks(scores: np.ndarray, part: int, neighbours: np.ndarray, least: float) -> Vector:
     """Height and fractional place of the two highest peaks over angle, each fitted with a parabola."""
     first, second, first_at, second_at = splat(NO_PEAK), splat(NO_PEAK), splat(0), splat(0)
     for index in range(len(neighbours)):
         here = load(scores, neighbours[index, 1] * STRIP + part)
-        if all_greater(floor, here):
+        if all_greater(least, here):
             continue
         before, after = (
             load(scores, neighbours[index, 0] * STRIP + part),
@@ -152,7 +152,7 @@ def peaks_over_angle(
             lowest = min(lowest, floors[pixel])
         # A parabola's top can stand a little above its samples.
         lowest -= 0.05
-        if _score_strip(evidence, start, tables, work) < lowest:
+        if not _score_strip(evidence, start, tables, work, lowest):
             continue
         for part in range(0, STRIP, LANES):
             peaks = _two_peaks(work[1], part, neighbours, lowest)
@@ -170,57 +170,78 @@ def peaks_over_angle(
 
 
 @inlined
-def _steer(fine: np.ndarray, row: int, kernels: int, start: int, strip: np.ndarray, at: int) -> Vector:
-    """One pixel's responses combined at eight consecutive angles."""
-    width = fine.shape[1]
-    even, odd = splat(0), splat(0)
-    for kernel in range(0, kernels - 1, 2):
-        even += load(fine, (row + kernel) * width + start) * load_one(strip, at + kernel * STRIP)
-        odd += load(fine, (row + kernel + 1) * width + start) * load_one(strip, at + (kernel + 1) * STRIP)
-    if kernels % 2:
-        even += load(fine, (row + kernels - 1) * width + start) * load_one(strip, at + (kernels - 1) * STRIP)
-    return even + odd
+def _highest_peak(scores: np.ndarray, part: int, angles: int) -> Vector:
+    """The fractional place of the highest peak over a whole turn, each fitted with a parabola."""
+    best, place, number = splat(NO_PEAK), splat(0), splat(0)
+    before, here = load(scores, (angles - 1) * STRIP + part), load(scores, part)
+    for angle in range(1, angles + 1):
+        after = load(scores, (angle if angle < angles else 0) * STRIP + part)
+        slope = (after - before) * 0.5
+        # On a flank the shift stops at a half, which leaves the height under the next sample's.
+        shift = slope / maximum(here + here - before - after, abs(after - before) + 1e-12)
+        height = here + shift * slope * 0.5
+        place, best = where_greater(height, best, number + shift, place), maximum(height, best)
+        before, here, number = here, after, number + 1
+    return place
+
+
+@compiled
+def _steer(fine: np.ndarray, angles: np.ndarray, first: int, count: int, strip: np.ndarray, at: int) -> None:
+    """Combine `count` responses by the weights from column `first`, at the first row of `angles`.
+
+    The result is left in its second row.
+    """
+    rows, value = load(angles, 0), splat(0)
+    for kernel in range(0, count, 4):
+        a, b, c, d = gather_runs(fine, first + kernel, fine.shape[1], rows, 0)
+        here, left = at + kernel * STRIP, count - kernel
+        four = a * load(strip, here)
+        if left > 1:
+            four += b * load(strip, here + STRIP)
+        if left > 2:
+            four += c * load(strip, here + 2 * STRIP)
+        if left > 3:
+            four += d * load(strip, here + 3 * STRIP)
+        value += four
+    store(angles, LANES, value)
 
 
 @compiled
 def best_over_angle(
-    evidence: np.ndarray,
-    tables: Tables,
-    neighbours: np.ndarray,
-    fine: np.ndarray,
-    work: tuple[np.ndarray, ...],
-    out: np.ndarray,
+    evidence: np.ndarray, tables: Tables, fine: np.ndarray, work: tuple[np.ndarray, ...], out: np.ndarray
 ) -> None:
     """Fill `out` with each pixel's best score and the index of its angle among the `fine` ones.
 
-    `fine` holds the weights, sums and squares as (kernel, angle), run on cyclically by a vector.
-    The sweep finds the peak, and the eight fine angles round it are then scored exactly.
+    `fine` holds the weights, sums and squares as (angle, kernel), with three spare columns, and the
+    rows of `out` are whole strips long. The sweep finds the peak, and the fine angles on either side
+    of it are then scored exactly.
     """
-    strip, size, angles = work[0], evidence.shape[1], fine.shape[1] - LANES
-    kernels, masks = tables.even.shape[1] + tables.odd.shape[1], tables.sums.shape[1]
-    for start in range(0, size, STRIP):
-        _score_strip(evidence, start, tables, work)
+    strip, scores, gains, spare = work
+    kernels, masks, angles = tables.even.shape[1] + tables.odd.shape[1], tables.sums.shape[1], len(fine)
+    for start in range(0, evidence.shape[1], STRIP):
+        _score_strip(evidence, start, tables, work, NO_PEAK)
         for part in range(0, STRIP, LANES):
-            places = _two_peaks(work[1], part, neighbours, NO_PEAK)[2] * (angles / tables.angles)
-            for index in range(min(LANES, size - start - part)):
-                at, first = part + index, int(lane(places, index) + (4 * angles - 3)) % angles
-                scores = _steer(fine, 0, kernels, first, strip, at)
-                if tables.variances == 1:
-                    scores *= load_one(work[2], at)
-                else:
-                    squares_at = at + (kernels + tables.bands * masks) * STRIP
-                    variance = _steer(fine, kernels + masks, masks, first, strip, squares_at)
+            place = floor(_highest_peak(scores, part, tables.angles) * (angles / tables.angles))
+            best, winner = splat(NO_PEAK), splat(0)
+            for side in range(2):
+                angle = where_greater(-side, place, place + angles, place) + side
+                angle = where_greater(angles, angle, angle, 0)
+                store(spare, 0, angle)
+                gain = load(gains, part)
+                if tables.variances > 1:
+                    _steer(
+                        fine, spare, kernels + masks, masks, strip, part + (len(strip) - 1 - masks) * STRIP
+                    )
+                    variance = load(spare, LANES)
                     for band in range(tables.bands):
-                        sums = _steer(
-                            fine, kernels, masks, first, strip, at + (kernels + band * masks) * STRIP
-                        )
-                        variance -= sums * sums
-                    scores /= sqrt(maximum(variance, load_one(strip, at + (len(strip) - 1) * STRIP)))
-                best, winner = lane(scores, 0), 0
-                for step in range(1, LANES):
-                    winner = step if lane(scores, step) > best else winner
-                    best = max(best, lane(scores, step))
-                out[0, start + at], out[1, start + at] = best, (first + winner) % angles if best else 0
+                        _steer(fine, spare, kernels, masks, strip, part + (kernels + band * masks) * STRIP)
+                        variance -= load(spare, LANES) * load(spare, LANES)
+                    gain = 1 / sqrt(maximum(variance, load(strip, part + (len(strip) - 1) * STRIP)))
+                _steer(fine, spare, 0, kernels, strip, part)
+                score = load(spare, LANES) * gain
+                winner, best = where_greater(score, best, angle, winner), maximum(score, best)
+            store(out, start + part, where_greater(best, NO_PEAK, best, 0))
+            store(out, out.shape[1] + start + part, where_greater(abs(best), 0, winner, 0))
 
 
 @compiled

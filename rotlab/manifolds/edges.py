@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..kernels import ridges
 from ..kernels.correlation import Correlator
-from ..kernels.nodata import continued, count_under, missing
+from ..kernels.nodata import any_under, continued, missing
 from ..kernels.simd import LANES
 from ..raster.image import as_image, image_coordinates
 from ..tiling.maps import map_windows
@@ -139,7 +139,7 @@ def _measure(block: np.ndarray, window: Window, scales: tuple[float, ...]) -> np
             _measure_piece(pixels[:, *needed], scales, maps)
             continue
         finest = np.abs(_correlator(scales[:1]).kernels).max(axis=(0, 1)) > 0
-        unknown = count_under(flags[piece.grown(len(finest) // 2).slices(piece.grown(halo))], finest) > 0
+        unknown = any_under(flags[piece.grown(len(finest) // 2).slices(piece.grown(halo))], finest)
         if not unknown.all():
             filled = continued(pixels - pixels[:, ~flags].mean(axis=1)[:, None, None], ~flags, _reach(scales))
             _measure_piece(np.nan_to_num(filled[:, *needed]), scales, maps)

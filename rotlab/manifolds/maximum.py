@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from ..kernels.correlation import Correlator
 from ..kernels.family import STRIP, family_maximum, padded_weights
 from ..kernels.peaks import folded_winners, refine_peaks
-from ..kernels.simd import LANES, aligned_empty
+from ..kernels.simd import LANES, RECORD, aligned_empty
 from .parameters import ParameterGrid, parameters_of
 from .remembering import remembered
 
@@ -56,7 +56,7 @@ class Maximiser:
             workspace = aligned_empty(len(planes), STRIP), aligned_empty(2 * len(even), STRIP)
             folded_winners(planes, even, odd, self.orbits, *workspace, winners)
         peaks = np.empty((1 + self.n_refined, len(winners)), np.float32)
-        refine_peaks(planes, winners, self.table, np.empty((LANES, LANES), np.float32), peaks)
+        refine_peaks(planes, winners, self.table, np.empty((LANES, RECORD), np.float32), peaks)
         out[0] = members = winners[:size].reshape(shape)
         out[1 : 1 + len(peaks)] = peaks[:, :size].reshape(-1, *shape)
         for layer, values in zip(out[1 + len(peaks) :], self.looked_up, strict=True):
@@ -65,7 +65,7 @@ class Maximiser:
     def _table(self, manifold: xr.Dataset, grid: ParameterGrid) -> np.ndarray:
         """The table of `refine_peaks`."""
         n_members, n_kernels = self.weights.shape
-        table = np.zeros((n_members, n_kernels + 4, LANES), np.float32)
+        table = np.zeros((n_members, n_kernels + 4, RECORD), np.float32)
         table[:, :n_kernels, 0] = self.weights
         nodes = grid.members.ravel()
         for axis, stepper in enumerate(_steppers(manifold, grid) if grid.names else ()):

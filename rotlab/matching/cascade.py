@@ -126,12 +126,10 @@ class PlainMatcher:
 
     def match(self, pyramid: Pyramid, core: Window, floor: float, top: int | None) -> np.ndarray:
         found = no_poses()
-        # Eight bits cannot hold contrast too faint for float32.
-        tolerance = 0 if pyramid.pixels.dtype.itemsize == 1 else 1e-5
         for size in self.sizes:
             cascade = size.cascade(floor)
             level = pyramid.level(cascade.stages[0].factor)
-            waiting = level.to_image(cascade.screen.candidates(level, core, floor, tolerance))
+            waiting = level.to_image(cascade.screen.candidates(level, core, floor, pyramid.pixels.dtype))
             batch = len(waiting) if top is None else 2 * top + 8
             while len(waiting):
                 poses = cascade.refine(pyramid, waiting[:batch], floor)

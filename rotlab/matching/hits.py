@@ -76,8 +76,8 @@ def hit_table(
         if chosen.any():
             x, y = _on_map(ground, Boxes(*(field[chosen] for field in boxes)), outline)
             footprints[chosen] = shapely.polygons(np.stack([x, y], axis=-1))
-    columns["geometry"] = geopandas.array.GeometryArray(footprints, crs=ground.crs)
-    return geopandas.GeoDataFrame(columns, copy=False)
+    geometry = geopandas.array.GeometryArray(footprints, crs=ground.crs)
+    return geopandas.GeoDataFrame(columns, geometry=geometry, copy=False)
 
 
 def view_boxes(hits: geopandas.GeoDataFrame, ground: Ground) -> Boxes:

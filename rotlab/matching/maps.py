@@ -55,7 +55,7 @@ class _Scorer:
 
     def without_nodata(self, result: np.ndarray, block: np.ndarray) -> np.ndarray:
         if (spoilt := touched(block, self.support)) is not None:
-            result[:, spoilt] = np.nan
+            np.copyto(result, np.nan, where=spoilt)
         return result
 
 

@@ -38,6 +38,11 @@ class Reduced:
         """What a perfect match scores when it lies midway between four pixels."""
         return float(self.self_scores([0.5, 0.5], 0).min())
 
+    @cached_property
+    def thickness(self) -> float:
+        """The mean width across the stencil's length."""
+        return float(self.stencil.weights.sum()) / (2 * self.stencil.radius + 1)
+
     def floor(self, threshold: float) -> float:
         """The least that a peak of the exact score at `threshold` is expected to reach at this level."""
         if self.factor == 1:
@@ -45,11 +50,20 @@ class Reduced:
         if threshold <= 0:
             return -1.0
         # At worst, all that spoils the match survives the reduction while the template fades.
-        return (1 + (threshold**-2 - 1) / min(self.kept ** KNOBS["pow"], 1)) ** -0.5 - KNOBS["base"]
+        return (
+            (1 + (threshold**-2 - 1) / min(self.kept ** KNOBS["pow"], 1)) ** -0.5
+            - KNOBS["base"]
+            - KNOBS["edge"] / self.thickness ** KNOBS["ep"]
+        )
 
 
 KNOBS = dict(
     ridge=0.02,
+    edge=0,
+    ep=2,
+    thick=0,
+    a=0.7,
+    b=0.2,
     rise=0.003,
     pow=1,
     force=0,
@@ -57,7 +71,8 @@ KNOBS = dict(
     base=0.01,
     lost=0.15,
     slope=0.3,
-    kept=0.45,
+    kept=0.25,
+    c=0.9,
     area=40,
     z=3.2,
     energy=0.9,
@@ -97,7 +112,9 @@ class Reductions:
             if self._area / factor**2 < KNOBS["area"]:
                 continue
             level = self.level(factor)
-            if level.kept < KNOBS["kept"]:
+            if level.kept < max(KNOBS["kept"], KNOBS["c"] * (1 - threshold**2)):
+                continue
+            if level.thickness < KNOBS["thick"]:
                 continue
             points = float(level.stencil.weights.sum())
             if level.off_grid * level.floor(threshold) * math.sqrt(points) >= KNOBS["z"]:

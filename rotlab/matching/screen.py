@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ..kernels.harmonics import harmonics
-from ..kernels.nodata import continued, count_under, missing
+from ..kernels.nodata import by_count, continued, missing
 from ..kernels.normalised import Family, SteeredScore, cyclic_neighbours
 from ..kernels.poses import ANGLE, COL, ROW, SCORE, no_poses
 from ..kernels.suppression import distinct
@@ -59,7 +59,10 @@ class Screen:
             counts = self.allowed.distance(self.angles) <= self.step / 2
             neighbours = cyclic_neighbours(count)
             self.neighbours = np.where(counts[neighbours], neighbours, neighbours[:, 1:2])[counts]
-        self.support = masks.max(axis=0) > 0
+        # Made-up pixels stand in for hidden ones, and can only lower a true object's score. This is
+        # the share of the floor that is waived for each number of them.
+        shares = np.linspace(0, 1, shape[0] ** 2 + 1, dtype=np.float32)
+        self._allowances = np.where(shares > 0.75, -np.inf, np.minimum(KNOBS["a"] * shares, KNOBS["b"]))
 
     def _each_angle(self, runs: list[np.ndarray], shape: tuple[int, int]) -> tuple[Family, Family]:
         """For so few angles that the turned templates themselves are the cheapest basis."""
@@ -84,8 +87,8 @@ class Screen:
         """The least that a peak of the exact score at `threshold` is expected to show here."""
         return self.reduced.floor(threshold) * self.reduced.off_grid * self.fidelity - KNOBS["screen"]
 
-    def candidates(self, level: Level, core: Window, threshold: float, tolerance: float) -> np.ndarray:
-        """Poses in `level`, best first. Scores are raised by what nodata may have hidden."""
+    def candidates(self, level: Level, core: Window, threshold: float, dtype: np.dtype) -> np.ndarray:
+        """Poses in a level of `dtype` pixels, best first. Scores are raised by what nodata may have hidden."""
         whole = Window.whole(level.planes.shape)
         own = level.share(core).clipped(whole)
         if own.is_empty:
@@ -94,17 +97,20 @@ class Screen:
         scanned = own.grown(1).clipped(whole)
         window = scanned.grown(self.radius)
         inside = window.clipped(whole)
-        block = padded(level.planes[:, *inside.slices()], inside, window, "nan")
-        floor = self.floor(threshold)
-        floors, shares = np.full(scanned.shape, floor, np.float32), None
-        if (hidden := missing(block)) is not None:
-            if hidden.all():
-                return no_poses()
-            block = continued(block, ~hidden, self.radius + 1)
-            shares = count_under(hidden, self.support) * np.float32(1 / self.support.sum())
-            # Made-up pixels stand in for the hidden ones, and can only lower a true object's score.
-            floors -= abs(floors) * _allowance(shares)
-            floors[shares > 0.75] = np.inf
+        block, floor = level.planes[:, *inside.slices()], self.floor(threshold)
+        gaps = missing(block) if dtype.kind == "f" else None
+        if gaps is not None and gaps.all():
+            return no_poses()
+        floors, span = np.full(scanned.shape, floor, np.float32), max(abs(floor), 1e-3)
+        if gaps is not None or inside != window:
+            hidden = np.ones(window.shape, bool)
+            hidden[inside.slices(window)] = False if gaps is None else gaps
+            block = padded(
+                block if gaps is None else continued(block, ~gaps, self.radius + 1), inside, window, "edge"
+            )
+            floors = by_count(hidden, 2 * self.radius + 1, floor - span * self._allowances)
+        # Eight bits cannot hold contrast too faint for float32.
+        tolerance = 0 if dtype.itemsize == 1 else 1e-5
         peaks = self.score.peaks(block, self.tables, self.neighbours, floors, tolerance)
         poses = np.ones((len(peaks), 6))
         poses[:, ROW], poses[:, COL], poses[:, SCORE] = (
@@ -112,8 +118,7 @@ class Screen:
             peaks[:, 1] + scanned.left,
             peaks[:, 3],
         )
-        if shares is not None:
-            poses[:, SCORE] /= 1 - _allowance(shares[peaks[:, 0].astype(int), peaks[:, 1].astype(int)])
+        poses[:, SCORE] /= 1 - (floor - floors[peaks[:, 0].astype(int), peaks[:, 1].astype(int)]) / span
         poses[:, ANGLE] = self._angles_at(peaks[:, 2])
         poses = distinct(poses, 1.5, 1.5 * self.step, slope=KNOBS["ridge"])
         return poses[own.holds(poses[:, ROW], poses[:, COL])]
@@ -122,7 +127,3 @@ class Screen:
         if self.tables.half:
             return places * self.step
         return np.interp(places, np.arange(len(self.angles)), self.angles)
-
-
-def _allowance(hidden_share: np.ndarray) -> np.ndarray:
-    return np.minimum(2.5 * hidden_share, 0.55)

@@ -113,7 +113,7 @@ def shapes_near(shapes: np.ndarray, origin: complex, window: Window) -> np.ndarr
 def paint(shapes: np.ndarray, window: Window) -> np.ndarray:
     """The (3, y, x) uint8 pixels of a window, from a float64 table of shapes."""
     pixels = np.empty((3, *window.shape), np.uint8)
-    canvas = np.empty((4, TILE, TILE), np.float32)
+    canvas, lines = np.empty((4, TILE, TILE), np.float32), np.empty((3, TILE), np.float32)
     finished = np.empty((3, TILE, TILE), np.uint8)
     mottle, grain = _noise(tiles=9, softness=1.15, seed=1), _noise(tiles=5, softness=0.35, seed=2)
     for piece in window.split(TILE, TILE):
@@ -121,7 +121,7 @@ def paint(shapes: np.ndarray, window: Window) -> np.ndarray:
         tile = Window(row * TILE, col * TILE, (row + 1) * TILE, (col + 1) * TILE)
         canvas.fill(0)
         textures = [noise[row % len(noise), col % len(noise)] for noise in (mottle, grain)]
-        _paint_tile(shapes, tile.top, tile.left, *textures, canvas, finished)
+        _paint_tile(shapes, tile.top, tile.left, *textures, canvas, lines, finished)
         pixels[:, *piece.slices(window)] = finished[:, *piece.slices(tile)]
     return pixels
 
@@ -145,11 +145,11 @@ def _paint_tile(
     mottle: np.ndarray,
     grain: np.ndarray,
     canvas: np.ndarray,
+    lines: np.ndarray,
     finished: np.ndarray,
 ) -> None:
     zero, half, one = np.float32(0), np.float32(0.5), np.float32(1)
-    style = np.empty(BLUE + 1, np.float32)
-    cover, light = np.empty(TILE, np.float32), np.empty(TILE, np.float32)
+    style, cover, light = lines[0], lines[1], lines[2]
     for index in range(len(shapes)):
         x, y = shapes[index, X] - left, shapes[index, Y] - top
         reach_x, reach_y = shapes[index, REACH_X], shapes[index, REACH_Y]

@@ -101,7 +101,7 @@ def read_window(array: Array, window: Window) -> np.ndarray:
 
 
 def padded(pixels: np.ndarray, inside: Window, window: Window, boundary: str) -> np.ndarray:
-    """The pixels of `inside` extended to `window`, by "nan" or by "reflect" about the image's edge."""
+    """The pixels of `inside` extended to `window`, by "nan", by its "edge", or by "reflect" about that."""
     if inside == window:
         return pixels
     if boundary == "nan":
@@ -112,7 +112,7 @@ def padded(pixels: np.ndarray, inside: Window, window: Window, boundary: str) ->
         (inside.top - window.top, window.bottom - inside.bottom),
         (inside.left - window.left, window.right - inside.right),
     )
-    return np.pad(pixels, ((0, 0), rows, cols), mode="symmetric")
+    return np.pad(pixels, ((0, 0), rows, cols), mode="symmetric" if boundary == "reflect" else "edge")
 
 
 def _assemble(window: Window, places: tuple[tuple[int, Window], ...], *chunks: np.ndarray) -> np.ndarray:

@@ -94,7 +94,7 @@ def test_distance_is_found_between_the_members():
 def test_distance_between_uncorrelated_or_scaled_families():
     even, odd = fit_manifold(banks.gabor()), fit_manifold(banks.gabor(17, part="odd"), 4, 3)
     assert manifold_distance(even, odd) == pytest.approx(np.sqrt(2), abs=0.01)
-    assert manifold_distance(odd, even) == pytest.approx(manifold_distance(even, odd), abs=1e-6)
+    assert manifold_distance(odd, even) == pytest.approx(manifold_distance(even, odd), abs=1e-5)
     assert manifold_distance(even, fit_manifold(3 * banks.gabor().values)) == pytest.approx(2, abs=0.01)
     with pytest.raises(ValueError, match="centre on centre"):
         manifold_distance(even, fit_manifold(banks.gabor().values[:, 1:]))

@@ -84,7 +84,7 @@ class Field:
         out, lengths = np.empty((len(poses), len(points), CHANNELS), np.float32), np.empty(len(poses))
         for chosen, level, units in self._by_level(poses):
             local = level.from_image(poses[chosen, :4]) * units
-            lengths[chosen] = descriptors.describe(level.planes, local, points, _slack(points), chosen, out)
+            descriptors.describe(level.planes, local, points, _slack(points), chosen, out, lengths)
         return descriptors.steer(out, -np.radians(poses[:, ANGLE])), lengths
 
     def climb(self, poses: np.ndarray, scorer: Filter, rounds: range, limits: np.ndarray) -> np.ndarray:
@@ -94,7 +94,8 @@ class Field:
         pattern = points, descriptors.scoring_table(scorer.weights), _slack(points), radius
         for chosen, level, units in self._by_level(poses):
             local, bounds = level.from_image(poses[chosen, :4]) * units, limits[chosen] * units[:, None]
-            scores = descriptors.climb(level.planes, local, bounds, *pattern, rounds.start, rounds.stop)
+            scores = np.empty(len(local))
+            descriptors.climb(level.planes, local, bounds, *pattern, rounds.start, rounds.stop, scores)
             poses[chosen, :4], poses[chosen, SCORE] = level.to_image(local / units), scores - scorer.zero
         return poses
 
