@@ -53,7 +53,7 @@ def opencv_loop(
 def corrmatch_find(
     image: np.ndarray, pixels: np.ndarray, *, threshold: float = 0.8, levels: int = 3
 ) -> np.ndarray:
-    """(row, col, angle) of its hits, with its fastest settings that keep objects. It takes 8-bit grey rectangles."""
+    """(row, col, angle) of its hits, at settings that suit it. It takes 8-bit grey rectangles."""
     compiled = corrmatch.Template(np.ascontiguousarray(pixels)).compile(
         corrmatch.CompileConfig(max_levels=levels)
     )

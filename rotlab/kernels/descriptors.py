@@ -43,7 +43,7 @@ def describe(
     out: np.ndarray,
     lengths: np.ndarray,
 ) -> None:
-    """Write (point, channel) descriptors to `out[places]`, for `steer` to finish, and likewise their lengths."""
+    """Write (point, channel) descriptors to `out[places]`, for `steer` to finish, and their lengths."""
     for index in range(len(poses)):
         row, col, angle, scale = poses[index, 0], poses[index, 1], poses[index, 2], poses[index, 3]
         cos, sin = math.cos(angle) * scale, math.sin(angle) * scale

@@ -146,16 +146,16 @@ class SteeredScore:
         tables: sweep.Tables,
         neighbours: np.ndarray,
         floors: np.ndarray,
+        flank: float,
         tolerance: float,
     ) -> np.ndarray:
         """(row, col, fractional angle index, score) of each pixel's two best angles that reach its floor."""
         work, found = sweep.scratch(tables, self.planes), []
         for rows, cols, evidence in self.evidence(block, tolerance):
             flat = evidence.reshape(self.planes, -1)
-            out = np.empty((2 * flat.shape[1], 3))
-            count = sweep.peaks_over_angle(flat, tables, neighbours, floors[rows, cols].ravel(), work, out)
-            down, right = np.divmod(out[:count, 0], evidence.shape[2])
-            found.append(np.column_stack([down + rows.start, right + cols.start, out[:count, 1:]]))
+            out, own = np.empty((2 * flat.shape[1], 4)), floors[rows, cols].copy()
+            count = sweep.peaks_over_angle(flat, tables, neighbours, own, flank, work, out)
+            found.append(out[:count] + np.array([rows.start, cols.start, 0, 0]))
         return np.concatenate(found)
 
 

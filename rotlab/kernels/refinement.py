@@ -20,6 +20,8 @@ from .simd import LANES, Vector, load, splat, store, total, where_greater
 # Float32 sums are emptied into float64 ones this often, so that large patterns lose no precision.
 _RUN = 64 * LANES
 _MOST_STEPS = 24
+_SURE_STEP = 0.1
+_GOLDEN = (math.sqrt(5) - 1) / 2
 # No pose ends further than this from its start, in pixels. Halos rely on it.
 TRAVEL = 3
 
@@ -42,6 +44,13 @@ class Pattern(NamedTuple):
         for value, plane in zip(values, planes, strict=True):
             value[:] = plane[counts]
         return cls(points, max(math.sqrt(np.vecdot(weight, down**2 + right**2) / weight.sum()), 0.5))
+
+    def thinned(self, count: int) -> Pattern:
+        """About `count` of the points, spread evenly but on no grid that a texture could beat against."""
+        count = count // LANES * LANES
+        steps = np.arange(count)
+        chosen = (steps + steps * _GOLDEN % 1) * (self.points.shape[1] / count)
+        return self._replace(points=self.points.take(chosen.astype(int), axis=1))
 
 
 @compiled
@@ -246,11 +255,12 @@ def _climb(
                 trial[axis] = min(max(state[axis] + shortened * step[axis], low[axis]), high[axis])
                 step[axis] = trial[axis] - state[axis]
             # `gain` is twice the rise that the quadratic model expects.
-            if (
-                not length * shortened > tolerance
-                or gain * shortened < 2 * least_rise
-                or best + 2 * gain + 0.01 < floor
-            ):
+            if best + 2 * gain + 0.01 < floor:
+                break
+            if not length * shortened > tolerance or gain * shortened < 2 * least_rise:
+                # So short a step is sure to help, and too slight to be worth scoring.
+                for axis in range(4 if length < _SURE_STEP else 0):
+                    state[axis] = trial[axis]
                 break
 
 

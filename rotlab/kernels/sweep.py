@@ -19,7 +19,6 @@ from .simd import (
     all_greater,
     floor,
     gather_runs,
-    lane,
     load,
     maximum,
     minimum,
@@ -138,33 +137,41 @@ def peaks_over_angle(
     tables: Tables,
     neighbours: np.ndarray,
     floors: np.ndarray,
+    flank: float,
     work: tuple[np.ndarray, ...],
     out: np.ndarray,
 ) -> int:
-    """Write (pixel, place, height) of each pixel's two highest peaks that reach its floor; return the count.
+    """Write (row, col, place, height) of each pixel's two highest peaks that reach its floor; count them.
 
-    `neighbours` lists the angles that count, as (previous, own, next); an end is its own neighbour.
+    `floors` is (y, x). `neighbours` lists the angles that count, as (previous, own, next); an end is
+    its own neighbour. A peak is left out if the next pixel in its row is higher by `flank` at its angle.
     """
-    size, count = evidence.shape[1], 0
+    size, count, scores = evidence.shape[1], 0, work[1]
+    width = floors.shape[1]
     for start in range(0, size, STRIP):
-        lowest = floors[start]
-        for pixel in range(start, min(start + STRIP, size)):
-            lowest = min(lowest, floors[pixel])
         # A parabola's top can stand a little above its samples.
-        lowest -= 0.05
+        lowest, length = np.inf, min(STRIP, size - start)
+        for pixel in range(start, start + length):
+            lowest = min(lowest, floors.flat[pixel] - 0.05)
         if not _score_strip(evidence, start, tables, work, lowest):
             continue
-        for part in range(0, STRIP, LANES):
-            peaks = _two_peaks(work[1], part, neighbours, lowest)
-            for index in range(min(LANES, size - start - part)):
-                for rank in range(2):
-                    pixel, height = start + part + index, lane(peaks[rank], index)
-                    if height >= floors[pixel] and height != 0:
-                        out[count, 0], out[count, 1], out[count, 2] = (
-                            pixel,
-                            lane(peaks[2 + rank], index),
-                            height,
-                        )
+        for part in range(0, length, LANES):
+            peaks = _two_peaks(scores, part, neighbours, lowest)
+            for rank in range(2):
+                if all_greater(lowest, peaks[rank]):
+                    break
+                store(work[3], 0, peaks[rank])
+                store(work[3], STRIP, peaks[2 + rank])
+                for at in range(part, min(part + LANES, length)):
+                    height, place = work[3][0, at - part], work[3][1, at - part]
+                    if height < floors.flat[start + at] or height == 0:
+                        continue
+                    row, col = divmod(np.uint32(start + at), np.uint32(width))
+                    line = scores[int(place + 0.5) % tables.angles]
+                    left = line[at - 1] if at and col else NO_PEAK
+                    right = line[at + 1] if at + 1 < length and col + 1 < width else NO_PEAK
+                    if max(left, right) <= max(line[at], height) + flank:
+                        out[count, 0], out[count, 1], out[count, 2], out[count, 3] = row, col, place, height
                         count += 1
     return count
 

@@ -18,6 +18,7 @@ def luminance(pixels: np.ndarray) -> np.ndarray:
 def check_bands(template_bands: int, image_bands: int) -> None:
     if template_bands != image_bands and (template_bands, image_bands) != (1, 3):
         raise ValueError(
-            f"The template has {template_bands} band{'s' * (template_bands > 1)} and the image has {image_bands}. "
-            "They must agree, unless a grey template is used on RGB: choose bands with open_image(bands=)."
+            f"The template has {template_bands} band{'s' * (template_bands > 1)} and the image has "
+            f"{image_bands}. They must agree, unless a grey template is used on RGB: choose bands with "
+            "open_image(bands=)."
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ..kernels.suppression import distinct, survivors
 from ..tiling.window import Window
 from .pyramid import Pyramid, parent_factor
 from .query import Angles, Query
-from .reduction import KNOBS, Reduced, Reductions
+from .reduction import Reduced, Reductions
 from .screen import Screen
 from .stencil import Stencil
 
@@ -69,19 +70,19 @@ class Cascade:
         poses = level.from_image(poses)
         poses[:, ANGLE], low, high = angles.nearest(poses[:, ANGLE])
         pattern = stage.stencil.pattern
-        poses = climb(
-            level.planes,
-            pattern,
-            poses,
-            angles=(low, high),
-            scales=self.scales,
-            floor=floor,
-            tolerance=0.003 if is_exact else 0.05,
-            least_rise=0 if is_exact else KNOBS["rise"],
-        )
+        tolerance, least_rise = (0.003, 1e-5) if is_exact else (0.05, 0.003)
+        limits: dict[str, Any] = {
+            "angles": (low, high),
+            "scales": self.scales,
+            "tolerance": tolerance,
+            "least_rise": least_rise,
+        }
+        if stage.sample is not None:
+            poses = climb(level.planes, stage.sample, poses, floor=floor - 0.03, **limits)
+        poses = climb(level.planes, pattern, poses, floor=floor, **limits)
         poses = poses[(poses[:, SCORE] >= floor) & (poses[:, VISIBLE] >= self.query.min_visible - 0.2)]
         # Detail that this level lacks can change the order of rivals at one place by no more than it holds.
-        lead = 0.04 + (1 - min(stage.kept, 1)) / 2
+        lead = 0.04 + (1 - stage.kept) / 2
         return level.to_image(
             distinct(poses, 0.5, math.degrees(0.5 / pattern.lever), np.inf if is_exact else lead)
         )
@@ -120,7 +121,7 @@ class PlainMatcher:
     def reach(self, floor: float) -> int:
         def reach(size: _Size) -> float:
             radius = size.levels.stencil.radius * (size.scales[1] if size.scales else 1)
-            return radius + (TRAVEL + 4) * size.cascade(floor).stages[0].factor + 2 * TRAVEL
+            return radius + (TRAVEL + 4) * size.cascade(floor).stages[0].factor + 4 * TRAVEL
 
         return math.ceil(max(map(reach, self.sizes)))
 

@@ -28,6 +28,8 @@ from .view import to_view
 TEMPLATE = 6
 # An exact copy can score this much under 1.
 _ROUNDING = 1e-4
+# Up to this many pixels, reading an image again costs less than screening it finely once.
+_QUICK_LOOK_PIXELS = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,11 @@ class Job:
                 "The area covers no part of the image. It must be a polygon in the image's map coordinates."
             )
         return cls(ground, tuple(targets), top, threshold is not None or top is None, max_overlap, within)
+
+    @property
+    def suits_quick_looks(self) -> bool:
+        is_small = math.prod(self.ground.shape) <= _QUICK_LOOK_PIXELS
+        return is_small and not any(target.is_learned for target in self.targets)
 
     def halo(self, floors: tuple[float, ...]) -> int:
         return max(target.matcher.reach(floor) for target, floor in zip(self.targets, floors, strict=True))

@@ -32,9 +32,10 @@ def region_svg(region: Region) -> str:
     text = "".join(f'<text x="{_SIDE + 8}" y="{42 + 18 * n}">{line}</text>' for n, line in enumerate(lines))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{_SIDE + 230}" height="{_SIDE}">'
-        f'<g transform="translate({_SIDE / 2} {_SIDE / 2}) rotate({-(region.angle or 0):g})" stroke="{_ACCENT}" stroke-width="2">'
-        f'<rect x="{-width / 2:.1f}" y="{-height / 2:.1f}" width="{width:.1f}" height="{height:.1f}" {rounding} '
-        f'fill="{_ACCENT}" fill-opacity="0.15"/>{arrow}</g>'
+        f'<g transform="translate({_SIDE / 2} {_SIDE / 2}) rotate({-(region.angle or 0):g})" '
+        f'stroke="{_ACCENT}" stroke-width="2">'
+        f'<rect x="{-width / 2:.1f}" y="{-height / 2:.1f}" width="{width:.1f}" height="{height:.1f}" '
+        f'{rounding} fill="{_ACCENT}" fill-opacity="0.15"/>{arrow}</g>'
         f'<g font-family="sans-serif" font-size="13" fill="#808080">{text}</g></svg>'
     )
 

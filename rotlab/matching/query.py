@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,8 @@ def scale_intervals(scales: Any) -> Intervals:
     low, high = intervals[0][0], intervals[-1][1]
     if not 1 <= high / low <= limits.SCALE_RATIO:
         raise ValueError(
-            f"scales must rise, by at most the limit of {limits.SCALE_RATIO} times, not go from {low:g} to {high:g}."
+            f"scales must rise, by at most the limit of {limits.SCALE_RATIO} times, "
+            f"not go from {low:g} to {high:g}."
         )
     return intervals
 
@@ -112,5 +114,5 @@ class Query:
             edges = np.geomspace(
                 low, high, 1 + max(int(np.ceil(np.log(high / low) / np.log(ratio))), 1)
             ).tolist()
-            steps += [(a, (a * b) ** 0.5 if a < b else a, b) for a, b in zip(edges, edges[1:], strict=False)]
+            steps += [(a, (a * b) ** 0.5 if a < b else a, b) for a, b in pairwise(edges)]
         return steps

@@ -7,18 +7,31 @@ from functools import cached_property
 
 import numpy as np
 
-from ..kernels.refinement import climb
-from .pyramid import Pyramid
+from ..kernels.poses import SCORE
+from ..kernels.refinement import Pattern, climb
+from ..kernels.resampling import shrink
+from .pyramid import Pyramid, parent_factor
 from .stencil import Stencil
 
 FACTORS = (1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
+
+# A level may screen only if it has this area and mean width in its own pixels, and this share of the energy.
+_LEAST_AREA, _LEAST_THICKNESS, _LEAST_KEPT = 40, 3, 0.25
+# It must also keep nearly as much as a match at the threshold may lack, or all of its part could be lacking;
+# and its floor must stand this many times above what white noise scores by chance.
+_KEPT_PER_MISMATCH, _LEAST_SIGNIFICANCE = 0.9, 3.2
+# Fine stripes alias, so that what a level shows of them depends on where its pixels fall.
+_LEAST_STEADINESS = 0.92
+# A level's climb is rehearsed on a sample of its points when it has this many.
+_MANY_POINTS, _SAMPLE_POINTS = 16_000, 4_000
 
 
 class Reduced:
     """A stencil reduced by `factor`. `kept` is the share of the full stencil's energy that it holds."""
 
     def __init__(self, stencil: Stencil, factor: float, kept: float) -> None:
-        self.stencil, self.factor, self.kept = stencil, factor, kept
+        self.stencil, self.factor, self.kept = stencil, factor, min(kept, 1)
+        self.area = float(stencil.weights.sum())
 
     def self_scores(self, shifts: np.typing.ArrayLike, angles: np.typing.ArrayLike) -> np.ndarray:
         """The stencil's score on itself when moved diagonally by `shifts` pixels a side, and turned."""
@@ -27,7 +40,7 @@ class Reduced:
         poses[:, :2] = (np.array(self.stencil.weights.shape) + 3) / 2 + shifts[:, None] * [1, 1]
         poses[1::2, 1] -= 2 * shifts[1::2]
         poses[:, 2] = angles
-        return climb(self._padded, self.stencil.pattern, poses, tolerance=np.inf)[:, 4]
+        return climb(self._padded, self.stencil.pattern, poses, tolerance=np.inf)[:, SCORE]
 
     @cached_property
     def _padded(self) -> np.ndarray:
@@ -41,7 +54,14 @@ class Reduced:
     @cached_property
     def thickness(self) -> float:
         """The mean width across the stencil's length."""
-        return float(self.stencil.weights.sum()) / (2 * self.stencil.radius + 1)
+        return self.area / (2 * self.stencil.radius + 1)
+
+    @cached_property
+    def sample(self) -> Pattern | None:
+        """A few of the points of a large level, which lead to nearly the same peak."""
+        if self.area < _MANY_POINTS:
+            return None
+        return self.stencil.pattern.thinned(max(_SAMPLE_POINTS, int(self.area) // 32))
 
     def floor(self, threshold: float) -> float:
         """The least that a peak of the exact score at `threshold` is expected to reach at this level."""
@@ -50,35 +70,17 @@ class Reduced:
         if threshold <= 0:
             return -1.0
         # At worst, all that spoils the match survives the reduction while the template fades.
+        faded = (1 + (threshold**-2 - 1) / max(self.kept, 1e-3)) ** -0.5
+        # Even an exact copy loses to aliasing, and a thin one to the ground along its sides.
+        return min(faded - 0.01, 0.7 + 0.25 * self.kept) - 0.25 / self.thickness**2
+
+    def can_screen(self, threshold: float) -> bool:
+        """Whether peaks of `threshold` still stand out at this level."""
         return (
-            (1 + (threshold**-2 - 1) / min(self.kept ** KNOBS["pow"], 1)) ** -0.5
-            - KNOBS["base"]
-            - KNOBS["edge"] / self.thickness ** KNOBS["ep"]
+            self.kept >= max(_LEAST_KEPT, _KEPT_PER_MISMATCH * (1 - threshold**2))
+            and self.thickness >= _LEAST_THICKNESS
+            and self.off_grid * self.floor(threshold) * math.sqrt(self.area) >= _LEAST_SIGNIFICANCE
         )
-
-
-KNOBS = dict(
-    ridge=0.02,
-    edge=0,
-    ep=2,
-    thick=0,
-    a=0.7,
-    b=0.2,
-    rise=0.003,
-    pow=1,
-    force=0,
-    leak=1,
-    base=0.01,
-    lost=0.15,
-    slope=0.3,
-    kept=0.25,
-    c=0.9,
-    area=40,
-    z=3.2,
-    energy=0.9,
-    screen=0.01,
-    erode=0.5,
-)
 
 
 class Reductions:
@@ -87,36 +89,43 @@ class Reductions:
     def __init__(self, stencil: Stencil) -> None:
         self.stencil = stencil
         self._levels = {1.0: Reduced(stencil, 1, 1)}
-        self._area = float(stencil.weights.sum())
+        self._steadiness: dict[float, float] = {}
+        self._most_factor = math.sqrt(self._levels[1].area / _LEAST_AREA)
         # The middle sits on a pixel corner of every level, so that symmetric masks stay symmetric.
-        stack = np.concatenate([stencil.planes * stencil.weights, stencil.weights[None]])
-        margin = math.ceil(math.sqrt(self._area / KNOBS["area"]))
-        stack = np.pad(stack, ((0, 0), (margin, margin), (margin, margin)))
+        margin, (bands, height, width) = math.ceil(self._most_factor), stencil.planes.shape
+        stack = np.zeros((bands + 1, height + 2 * margin, width + 2 * margin), np.float32)
+        inner = stack[:, margin:-margin, margin:-margin]
+        inner[:-1], inner[-1] = stencil.planes * stencil.weights, stencil.weights
         self._pyramid = Pyramid(stack, (-stack.shape[1] / 2, -stack.shape[2] / 2))
 
     def level(self, factor: float) -> Reduced:
         if factor not in self._levels:
-            *planes, coverage = self._pyramid.level(factor).planes
-            # Pixels that straddle the mask's edge would bring the unknown ground into the score.
-            weights = np.clip((coverage - KNOBS["erode"]) / (1 - KNOBS["erode"]), 0, 1) ** 2
-            values = np.array(planes) / np.maximum(coverage, 1e-3)
-            stencil = Stencil.continuing(values, weights, self.stencil.is_disc, coverage > 0.2)
+            stencil = self._unmasked(self._pyramid.level(factor).planes)
             self._levels[factor] = Reduced(stencil, factor, stencil.energy * factor**2 / self.stencil.energy)
         return self._levels[factor]
 
     def coarsest(self, threshold: float) -> Reduced:
         """The level at which to screen for peaks of `threshold` or more."""
-        if KNOBS["force"]:
-            return self.level(KNOBS["force"])
-        for factor in reversed(FACTORS[1:]):
-            if self._area / factor**2 < KNOBS["area"]:
-                continue
-            level = self.level(factor)
-            if level.kept < max(KNOBS["kept"], KNOBS["c"] * (1 - threshold**2)):
-                continue
-            if level.thickness < KNOBS["thick"]:
-                continue
-            points = float(level.stencil.weights.sum())
-            if level.off_grid * level.floor(threshold) * math.sqrt(points) >= KNOBS["z"]:
-                return level
+        for factor in FACTORS[:0:-1]:
+            if factor <= self._most_factor and self.level(factor).can_screen(threshold):
+                if factor not in self._steadiness:
+                    self._steadiness[factor] = self._score_out_of_phase(self.level(factor))
+                if self._steadiness[factor] >= _LEAST_STEADINESS:
+                    return self.level(factor)
         return self.level(1)
+
+    def _unmasked(self, stack: np.ndarray) -> Stencil:
+        *planes, coverage = stack
+        # Pixels that straddle the mask's edge would bring the unknown ground into the score.
+        weights = np.maximum(2 * coverage - 1, 0) ** 2
+        values = np.array(planes) / np.maximum(coverage, 1e-3)
+        return Stencil.continuing(values, weights, self.stencil.is_disc, coverage > 0.2)
+
+    def _score_out_of_phase(self, reduced: Reduced) -> float:
+        """A level's score on an exact copy that lies half of its pixel away. Aliasing lowers it."""
+        parent = self._pyramid.level(parent_factor(reduced.factor))
+        ratio = reduced.factor / parent.factor
+        top, left = (start + ratio / 2 for start in parent.origin)
+        stack, origin = shrink(parent.planes, ratio, (top, left))
+        pose = np.array([[-origin[0], -origin[1], 0, 1, 0, 1]], float)
+        return climb(self._unmasked(stack).planes, reduced.stencil.pattern, pose, tolerance=np.inf)[0, SCORE]

@@ -15,7 +15,12 @@ from ..tiling.sources import padded
 from ..tiling.window import Window
 from .pyramid import Level
 from .query import Angles
-from .reduction import KNOBS, Reduced
+from .reduction import Reduced
+
+# The share of the turning template's energy that the screen's basis holds.
+_ENERGY = 0.9
+# A peak whose neighbour is higher by this much lies on a flank; by less, perhaps on a level ridge.
+_FLANK = 0.02
 
 
 def mask_family(masks: np.ndarray, angles: np.ndarray, lost: float) -> Family:
@@ -36,7 +41,7 @@ class Screen:
         shape = (2 * self.radius + 1,) * 2
         drawn = 4 * math.ceil(1.2 * stencil.radius + 2)
         kernels, masks = stencil.turned(np.arange(drawn) * (360 / drawn), shape)
-        found = harmonics(kernels, energy=KNOBS["energy"])
+        found = harmonics(kernels, energy=_ENERGY)
         lost = float(found.errors[-1]) ** 2
         count = 8 * math.ceil(max(3 * found.frequencies.max(), 8) / 8)
         self.step = 360 / count
@@ -54,7 +59,7 @@ class Screen:
             self.score = SteeredScore(template, mask, 1e-3)
             self.tables = self.score.tables()
         else:
-            self.score = SteeredScore(template, mask, lost * KNOBS["leak"])
+            self.score = SteeredScore(template, mask, lost)
             self.tables = self.score.tables(whole_turn=True)
             counts = self.allowed.distance(self.angles) <= self.step / 2
             neighbours = cyclic_neighbours(count)
@@ -62,7 +67,7 @@ class Screen:
         # Made-up pixels stand in for hidden ones, and can only lower a true object's score. This is
         # the share of the floor that is waived for each number of them.
         shares = np.linspace(0, 1, shape[0] ** 2 + 1, dtype=np.float32)
-        self._allowances = np.where(shares > 0.75, -np.inf, np.minimum(KNOBS["a"] * shares, KNOBS["b"]))
+        self._allowances = np.where(shares > 0.75, -np.inf, np.minimum(0.7 * shares, 0.2))
 
     def _each_angle(self, runs: list[np.ndarray], shape: tuple[int, int]) -> tuple[Family, Family]:
         """For so few angles that the turned templates themselves are the cheapest basis."""
@@ -85,7 +90,7 @@ class Screen:
 
     def floor(self, threshold: float) -> float:
         """The least that a peak of the exact score at `threshold` is expected to show here."""
-        return self.reduced.floor(threshold) * self.reduced.off_grid * self.fidelity - KNOBS["screen"]
+        return self.reduced.floor(threshold) * self.reduced.off_grid * self.fidelity - 0.01
 
     def candidates(self, level: Level, core: Window, threshold: float, dtype: np.dtype) -> np.ndarray:
         """Poses in a level of `dtype` pixels, best first. Scores are raised by what nodata may have hidden."""
@@ -111,7 +116,7 @@ class Screen:
             floors = by_count(hidden, 2 * self.radius + 1, floor - span * self._allowances)
         # Eight bits cannot hold contrast too faint for float32.
         tolerance = 0 if dtype.itemsize == 1 else 1e-5
-        peaks = self.score.peaks(block, self.tables, self.neighbours, floors, tolerance)
+        peaks = self.score.peaks(block, self.tables, self.neighbours, floors, _FLANK, tolerance)
         poses = np.ones((len(peaks), 6))
         poses[:, ROW], poses[:, COL], poses[:, SCORE] = (
             peaks[:, 0] + scanned.top,
@@ -120,7 +125,7 @@ class Screen:
         )
         poses[:, SCORE] /= 1 - (floor - floors[peaks[:, 0].astype(int), peaks[:, 1].astype(int)]) / span
         poses[:, ANGLE] = self._angles_at(peaks[:, 2])
-        poses = distinct(poses, 1.5, 1.5 * self.step, slope=KNOBS["ridge"])
+        poses = distinct(poses, 1.5, 1.5 * self.step, slope=_FLANK)
         return poses[own.holds(poses[:, ROW], poses[:, COL])]
 
     def _angles_at(self, places: np.ndarray) -> np.ndarray:

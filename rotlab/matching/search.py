@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from typing import Any
 
@@ -22,8 +21,7 @@ from .job import TEMPLATE, Job
 from .view import source_window
 
 STACK_DIMENSIONS = ("time", "frame")
-# Up to this many pixels, reading an image twice costs less than screening it finely once.
-_QUICK_LOOK_PIXELS = 1 << 26
+_QUICK_LOOKS = (0.8, 0.55, 0.42, 0.3)
 
 
 class Search:
@@ -95,6 +93,7 @@ class Search:
             for number in range(len(self._found)):
                 self._runner.read_from((as_image(self._frame(number)) if number else self._image).data)
                 self._search_frame(number)
+                self.progress = (number + 1) / len(self._found)
         except BaseException as error:
             self._error = error
         finally:
@@ -103,18 +102,14 @@ class Search:
     def _search_frame(self, number: int) -> None:
         job = self._job
         own = tuple(target.threshold for target in job.targets)
-        is_small = math.prod(job.ground.shape) <= _QUICK_LOOK_PIXELS
-        if job.has_threshold:
-            self._scan(number, own, 1)
-        elif is_small and not any(target.is_learned for target in job.targets):
-            # Strong matches are far cheaper to find, and there may be enough of them.
-            self._scan(number, (max(own),) * len(own), 0)
-            if len(self._survivors(number)) < (job.top or 0):
+        # Strong matches are far cheaper to find, and there may be enough of them for `top`.
+        if not job.has_threshold and job.suits_quick_looks:
+            for floor in _QUICK_LOOKS:
+                self._scan(number, (floor,) * len(own), 0)
+                if len(self._survivors(number)) >= (job.top or 0):
+                    return
                 self._found[number] = []
-                self._scan(number, (-1.0,) * len(own), 1)
-        else:
-            self._scan(number, (-1.0,) * len(own), 1)
-        self.progress = (number + 1) / len(self._found)
+        self._scan(number, own if job.has_threshold else (-1.0,) * len(own), 1)
 
     def _scan(self, number: int, floors: tuple[float, ...], share: float) -> None:
         job, runner, found = self._job, self._runner, self._found[number]
@@ -149,7 +144,8 @@ class Search:
                 found[:] = [poses[poses[:, SCORE] >= floor] for poses in found]
             if sum(map(len, found)) > limits.HITS:
                 raise ValueError(
-                    f"The search passed the limit of {limits.HITS:,} hits. Raise threshold, or give top or area."
+                    f"The search passed the limit of {limits.HITS:,} hits. "
+                    "Raise threshold, or give top or area."
                 )
 
     def _survivors(self, number: int) -> np.ndarray:

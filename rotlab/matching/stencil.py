@@ -97,7 +97,8 @@ class Stencil:
             )
         if mask.sum() < 4:
             raise ValueError(
-                f"At {zoom:.3g} times its size the template covers under 4 pixels. Use a finer image or larger scales."
+                f"At {zoom:.3g} times its size the template covers under 4 pixels. "
+                "Use a finer image or larger scales."
             )
         return Stencil.of(stack[:-1], mask)
 

@@ -13,7 +13,7 @@ _UNCHANGED = 0.02
 
 
 def rotational_symmetry(stencil: Stencil) -> int:
-    """The largest n such that nearly all energy is at multiples of n cycles a turn; 0 if it is all at none."""
+    """The largest n such that nearly all energy is at multiples of n cycles a turn; 0 if at none."""
     stencil = stencil.resized(min(_LARGEST_RADIUS / stencil.radius, 1))
     energy = harmonics(unit_rotations(stencil, whole_turn(_ANGLES))[0], count=1).eigenvalues
     energy[1:] *= 2

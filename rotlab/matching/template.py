@@ -139,7 +139,7 @@ class Template:
 
     @cached_property
     def symmetry(self) -> int:
-        """The n for which a hit's angle holds modulo 360 / n: 1 without symmetry, 0 if angle means nothing."""
+        """The n for which a hit's angle holds modulo 360 / n: 1 without symmetry, 0 for a ring."""
         from .symmetry import rotational_symmetry
 
         return rotational_symmetry(self.stencil)
@@ -181,7 +181,7 @@ class Template:
 def _check_size(shape: tuple[int, int], bands: int) -> None:
     if max(shape) > limits.TEMPLATE_SIDE:
         raise ValueError(
-            f"A template of {shape[0]} x {shape[1]} pixels is past the limit of {limits.TEMPLATE_SIDE} a side. "
-            "Mark a smaller part, or reduce the image."
+            f"A template of {shape[0]} x {shape[1]} pixels is past the limit of {limits.TEMPLATE_SIDE} "
+            "a side. Mark a smaller part, or reduce the image."
         )
     limits.count("A template's number of bands", bands, limits.TEMPLATE_BANDS)
