@@ -230,9 +230,10 @@ def best_over_angle(
         for part in range(0, STRIP, LANES):
             place = floor(_highest_peak(scores, part, tables.angles) * (angles / tables.angles))
             best, winner = splat(NO_PEAK), splat(0)
-            for side in range(2):
-                angle = where_greater(-side, place, place + angles, place) + side
-                angle = where_greater(angles, angle, angle, 0)
+            # A variance that changes with angle makes peaks lopsided, so more angles are tried.
+            for trial in range(2 if tables.variances == 1 else 6):
+                angle = place + (trial + 1) // 2 * (1 if trial % 2 else -1)
+                angle -= floor((angle + 0.5) / angles) * angles
                 store(spare, 0, angle)
                 gain = load(gains, part)
                 if tables.variances > 1:

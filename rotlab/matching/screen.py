@@ -93,7 +93,7 @@ class Screen:
         return self.reduced.floor(threshold) * self.reduced.off_grid * self.fidelity - 0.01
 
     def candidates(self, level: Level, core: Window, threshold: float, dtype: np.dtype) -> np.ndarray:
-        """Poses in a level of `dtype` pixels, best first. Scores are raised by what nodata may have hidden."""
+        """Poses in a level of `dtype` pixels, best first. Scores allow for what nodata may hide."""
         whole = Window.whole(level.planes.shape)
         own = level.share(core).clipped(whole)
         if own.is_empty:

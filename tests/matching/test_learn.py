@@ -160,6 +160,14 @@ def test_an_example_that_is_alone_of_its_kind():
     assert_finds(rotlab.find(image, template), poses[:4])
 
 
+@pytest.mark.parametrize(("hooks", "seed"), [(1, 6), (2, 1)])
+def test_learning_does_not_drift_to_a_commoner_kind(hooks, seed):
+    image, poses = scene([HOOK] * hooks + [AIRCRAFT] * 12, seed=seed)
+    hits = rotlab.find(image, rotlab.learn(image, [mark(poses[0])]))
+    assert errors(hits, poses[:hooks])[0].max() < 2
+    assert len(hits) <= hooks + 2
+
+
 def test_examples_at_unknown_angles_are_aligned():
     image, poses = scene([HOOK] * 8, seed=3)
     circles = [rotlab.Region.circle(row + 2, col - 2, 26 * scale) for row, col, _, scale in poses[1:3]]

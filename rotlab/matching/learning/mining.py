@@ -31,6 +31,8 @@ _GROUND = 0.33
 _SECOND_LOOK = 1
 # If nothing has this much evidence from the examples alone, they are the only ones of their kind.
 _KIN = 0.52
+_ALONE = ((0, _KIN),)
+_OTHER_KIND = 0.27
 # Every judge is in this share the examples' own filter, so that it cannot drift to another kind of object.
 # The last judge adopts nothing more, so it needs less of that.
 _ANCHOR_SHARE, _LAST_ANCHOR_SHARE = 0.5, 0.35
@@ -76,8 +78,14 @@ class Miner:
         self._use_symmetry()
         if len(self.negatives):
             self._reject()
-        self.pool = self._ranked(np.concatenate([self.pool, self.candidates]), self.anchor, _POOL)
-        rounds = _ROUNDS if (self.pool[:, SCORE] > _KIN).any() else [(0, _KIN)]
+        pool = self._ranked(np.concatenate([self.pool, self.candidates]), self.anchor, _POOL)
+        judge, lesson = self._mine(pool, _ROUNDS if (pool[:, SCORE] > _KIN).any() else _ALONE)
+        if self._has_drifted(lesson):
+            judge, lesson = self._mine(pool, _ALONE)
+        return self._model(self._obedient(judge, lesson), lesson)
+
+    def _mine(self, pool: np.ndarray, rounds: Sequence[tuple[int, float]]) -> tuple[Filter, Lesson]:
+        self.pool = pool
         for number, (most, sure) in enumerate(rounds):
             lesson = self._lesson(most, sure)
             is_last = number == len(rounds) - 1
@@ -86,7 +94,15 @@ class Miner:
                 self.pool = self._ranked(np.concatenate([self.pool, self.candidates]), judge, _POOL)
             else:
                 self.pool = self._rescored(judge, number % 2)
-        return self._model(self._obedient(judge, lesson), lesson)
+        return judge, lesson
+
+    def _has_drifted(self, lesson: Lesson) -> bool:
+        """Whether the adopted objects are a kind of their own: far more like each other than any example."""
+        examples, adopted = np.split(self.frame.describe(lesson.objects), [len(self.examples)])
+        if len(adopted) < 2:
+            return False
+        among = likeness(adopted, adopted)[np.triu_indices(len(adopted), 1)].mean()
+        return bool(among - likeness(examples, adopted).mean(axis=1).max() > _OTHER_KIND)
 
     def _fit(self, lesson: Lesson) -> Filter:
         ground = np.concatenate(
@@ -109,7 +125,10 @@ class Miner:
 
     def _unmarked(self, poses: np.ndarray) -> np.ndarray:
         poses = self.frame.one_each(poses)
-        return poses[~self.frame.on_any(poses, np.concatenate([self.examples, self.rejected]))]
+        # Part of an example, seen from another side, must not pass for a second object of its kind.
+        return poses[
+            ~(self.frame.on_any(poses, self.examples, 1.3) | self.frame.on_any(poses, self.rejected))
+        ]
 
     def _ranked(self, poses: np.ndarray, judge: Filter, count: int) -> np.ndarray:
         """The objects among the best `count` of some rough poses, best first."""
@@ -155,7 +174,7 @@ class Miner:
         """The examples and up to `most` sure finds, against poses that are surely not objects."""
         evidence = self.pool[:, SCORE]
         # Where the best finds are very like the examples, the others must be fairly like them too.
-        adopted = self.pool[evidence > max(sure, 0.6 * evidence[:3].sum() / 3)][:most]
+        adopted = self.pool[evidence > max(sure, 0.6 * evidence.max(initial=0))][:most]
         objects = np.concatenate([self.examples, adopted])
         weights = np.ones(len(objects))
         weights[: len(self.examples)] = max(2, len(adopted) / 10)

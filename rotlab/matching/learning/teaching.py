@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ...kernels.poses import COL, ROW, SCALE
 from ...raster.ground import Ground
@@ -60,6 +61,9 @@ def learn(
     marks, count = _poses([*examples, *negatives], ground), len(examples)
     points = Layout.over(np.array([first.height, first.width]) / optics.cell, first.is_round).points
     survey = Survey(image.data, ground, optics, points, marks[:count], marks)
+    # The matrices are small, and the threads of NumPy's BLAS and SciPy's only get in each other's way.
+    with threadpool_limits(1):
+        model = Miner(survey, examples, marks[:count], marks[count:]).run()
     return Template.from_planes(
         picture.pixels,
         picture.mask,
@@ -68,7 +72,7 @@ def learn(
         has_front=picture.has_front,
         threshold=0.5,
         scales=survey.scales,
-        model=Miner(survey, examples, marks[:count], marks[count:]).run(),
+        model=model,
     )
 
 
