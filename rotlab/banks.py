@@ -12,8 +12,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from .checks import check_count
 from .manifolds.filters import FORMULAS, centred_axis
-from .manifolds.limits import MAX_MEMBERS, check_bank_size, check_count
+from .manifolds.limits import MAX_MEMBERS, check_bank_size
 
 __all__ = ["gabor", "log_gabor", "step_edges"]
 

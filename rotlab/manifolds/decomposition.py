@@ -10,11 +10,11 @@ import xarray as xr
 
 from ..kernels.nodata import touched
 from ..raster.image import as_image, image_coordinates
+from ..tiling.blocks import layer
 from ..tiling.maps import map_chunks, map_windows
 from ..tiling.sources import Array
 from ..tiling.window import Window
 from .fitting import check_manifold
-from .layers import layer
 from .maximum import Maximiser, maximiser_of
 
 BLOCK = 8

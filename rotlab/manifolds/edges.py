@@ -14,11 +14,11 @@ from ..kernels.correlation import Correlator
 from ..kernels.nodata import any_under, continued, missing
 from ..kernels.simd import LANES
 from ..raster.image import as_image, image_coordinates
+from ..tiling.blocks import layer
 from ..tiling.maps import map_windows
 from ..tiling.window import Window
 from .filters import step_edge
 from .hysteresis import linked_edges
-from .layers import layer
 
 # These three were chosen on half of the images of benchmarks/edges.py.
 COLOUR_GAIN = 4.0

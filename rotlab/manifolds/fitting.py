@@ -9,9 +9,10 @@ import xarray as xr
 from scipy import linalg
 from scipy.spatial.distance import cdist
 
+from ..checks import check_count
 from . import polynomial
 from .filters import FORMULAS
-from .limits import MAX_MEMBERS, MAX_NEIGHBOURS, MAX_ORDER, MAX_TERMS, check_count
+from .limits import MAX_MEMBERS, MAX_NEIGHBOURS, MAX_ORDER, MAX_TERMS
 from .parameters import ParameterGrid, parameters_of
 from .stack import Span, as_bank, span_of
 

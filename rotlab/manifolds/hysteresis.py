@@ -12,13 +12,15 @@ from typing import Any, NamedTuple
 import dask.array as da
 import numpy as np
 from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..tiling.sources import Graph, chunk_windows
+from ..tiling.blocks import Graph
+from ..tiling.repeating import repeated_chunks
+from ..tiling.sources import chunk_windows
 from ..tiling.window import Window
-from .layers import plane_of, repeated_chunks
 
 # The high threshold is this multiple of the RMS strength, chosen with the constants of `detect_edges`.
 HIGH_OVER_RMS = 1.5
@@ -74,7 +76,8 @@ def linked_edges(measures: da.Array, low: float | None, high: float | None, *, h
         borders = gathered(f"border-{token}")
     graph[rescued] = Task(rescued, _rescued, borders, pitch)
     each_chunk(name, rescued, _mark, pitch, TaskRef(thresholds), TaskRef(rescued))
-    return plane_of(measures, name, graph, bool)
+    layered = HighLevelGraph.from_collections(name, graph, dependencies=[measures])  # type: ignore[list-item]
+    return da.Array(layered, name, measures.chunks[1:], meta=np.empty((0, 0), bool))
 
 
 def _totals(maps: np.ndarray, window: Window) -> tuple[float, int, float]:

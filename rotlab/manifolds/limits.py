@@ -1,20 +1,10 @@
 """Limits on banks and polynomials, checked before any work is done."""
 
-import numbers
-
 MAX_MEMBERS = 4096
 MAX_BANK_VALUES = 2**26
 MAX_TERMS = 20_000
 MAX_ORDER = 32
 MAX_NEIGHBOURS = 24
-
-
-def check_count(name: str, value: int, least: int, most: int) -> None:
-    """Refuse anything but a whole number from `least` to `most`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise TypeError(f"{name} must be a whole number, not {value!r}.")
-    if not least <= value <= most:
-        raise ValueError(f"{name}={value} is outside the limits: give a number from {least} to {most}.")
 
 
 def check_bank_size(n_members: int, n_pixels: int) -> None:

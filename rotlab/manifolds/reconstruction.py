@@ -4,11 +4,11 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
+from ..tiling.blocks import layer
 from ..tiling.maps import map_windows
 from ..tiling.window import Window
 from .decomposition import BLOCK, Manifolds, fingerprint, named_manifolds
 from .dual import Frame, Measurements, solve
-from .layers import layer
 from .maximum import unit
 
 # Tiles are anchored at pixel (0, 0), so the result does not depend on chunks.

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.fft
 import xarray as xr
 
+from ..checks import check_count, check_number
 from ..kernels.harmonics import harmonics
 from . import limits
 from .stencil import Stencil
@@ -46,7 +47,7 @@ def rotations(template: Template | Any, n_angles: int = 360) -> xr.DataArray:
     Angles are degrees, counter-clockwise as displayed. Several bands add a `band` axis after `angle`.
     """
     template = as_template(template)
-    angles = whole_turn(limits.count("n_angles", n_angles, limits.ANGLES))
+    angles = whole_turn(check_count("n_angles", n_angles, 1, limits.ANGLES))
     stack = unit_rotations(template.stencil, angles)[0]
     rows, cols = (np.arange(side) - (side - 1) / 2 for side in stack.shape[2:])
     coordinates = {"angle": ("angle", angles, {"units": "degree"}), "dy": rows, "dx": cols}
@@ -75,7 +76,7 @@ def rotation_basis(
     `frequency(basis)` in cycles a turn; `autocorrelation(angle)`; and `error(basis)`, the relative
     L2 error when the kernels up to that one are kept. `template` and `mask` serve `correlate`.
     """
-    energy = limits.number("energy", energy, 1e-9, 1)
+    energy = check_number("energy", energy, 1e-9, 1)
     if isinstance(template, xr.DataArray) and "angle" in template.dims:
         turned = template.transpose("angle", ...)
     else:
@@ -85,7 +86,7 @@ def rotation_basis(
         raise ValueError(
             "The stack's angles must start at 0 and divide a whole turn evenly, as rotations() gives them."
         )
-    if n_basis is not None and limits.count("n_basis", n_basis, limits.ANGLES) > len(angles):
+    if n_basis is not None and check_count("n_basis", n_basis, 1, limits.ANGLES) > len(angles):
         raise ValueError(f"n_basis ({n_basis}) cannot exceed n_angles ({len(angles)}).")
     found = harmonics(turned.to_numpy(), count=n_basis, energy=energy)
     variables: dict[str, Any] = {

@@ -114,6 +114,7 @@ class PlainMatcher:
 
     def __init__(self, stencil: Stencil, query: Query) -> None:
         self.query = query
+        self.longest_tile = round(4096 / math.sqrt(len(stencil.planes)))
         self.sizes = [_Size(stencil, query, *step) for step in query.scale_steps(_SCALE_STEP)]
         height, width, is_round = stencil.footprint
         self.footprint = height * query.zoom, width * query.zoom, is_round

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from ..checks import check_count, check_number
 from ..kernels.poses import ANGLE, COL, ROW, SCALE, SCORE, VISIBLE
 from ..kernels.suppression import survivors
 from ..raster.ground import Ground
@@ -75,10 +76,10 @@ class Job:
         named = dict(templates) if isinstance(templates, Mapping) else {"template": templates}
         if not named:
             raise ValueError("The dict of templates is empty.")
-        threshold = None if threshold is None else limits.number("threshold", threshold, -1, 1)
-        top = None if top is None else limits.count("top", top, limits.HITS)
-        max_overlap = limits.number("max_overlap", max_overlap, 0, 1)
-        min_visible = limits.number("min_visible", min_visible, 0, 1)
+        threshold = None if threshold is None else check_number("threshold", threshold, -1, 1)
+        top = None if top is None else check_count("top", top, 1, limits.HITS)
+        max_overlap = check_number("max_overlap", max_overlap, 0, 1)
+        min_visible = check_number("min_visible", min_visible, 0, 1)
         allowed, targets = Angles.of(angles), []
         for name, template in named.items():
             template = as_template(template)
@@ -117,6 +118,7 @@ class Job:
         """Cores that cover the area, those nearest `first` leading. They never follow the chunks."""
         bounds = Window.whole(self.ground.shape)
         side = max(1024 if math.prod(bounds.shape) <= 4096**2 else 2048, min(4 * halo, 2048))
+        side = min(side, *(target.matcher.longest_tile for target in self.targets))
         # Small images are cut evenly, so that no thread is left with a sliver.
         steps = [
             math.ceil(length / max(round(length / side), 1)) if length < 4 * side else side

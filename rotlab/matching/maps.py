@@ -7,6 +7,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 import xarray as xr
+from dask.task_spec import DataNode, TaskRef
 
 from ..kernels.correlation import Correlator
 from ..kernels.harmonics import harmonics
@@ -14,6 +15,7 @@ from ..kernels.nodata import touched
 from ..kernels.normalised import Family, SteeredScore
 from ..raster.ground import Ground
 from ..raster.image import as_image, image_coordinates
+from ..tiling.blocks import from_blocks, layer
 from ..tiling.maps import map_chunks, map_windows
 from ..tiling.window import Window
 from .bands import check_bands, luminance
@@ -72,8 +74,20 @@ def _evidence(block: np.ndarray, window: Window, scorer: _Scorer) -> np.ndarray:
     return scorer.without_nodata(out, block)
 
 
-def _score(evidence: np.ndarray, angles: np.ndarray, scorer: _Scorer) -> np.ndarray:
+def _score(evidence: np.ndarray, angles: slice, scorer: _Scorer) -> np.ndarray:
     return scorer.score.scores(evidence, scorer.score.tables(angles))
+
+
+def _lazy_scores(evidence: da.Array, scorer: _Scorer) -> da.Array:
+    source, key = evidence.name, f"scorer-{evidence.name}"
+
+    def recipe(part: int, row: int, col: int) -> tuple[Any, ...]:
+        angles = slice(part * _ANGLES_IN_A_CHUNK, (part + 1) * _ANGLES_IN_A_CHUNK)
+        return _score, TaskRef((source, 0, row, col)), angles, TaskRef(key)
+
+    chunks = da.core.normalize_chunks(_ANGLES_IN_A_CHUNK, scorer.angles.shape) + evidence.chunks[1:]
+    shared = {key: DataNode(key, scorer)}
+    return from_blocks(f"score-{source}", chunks, np.float32, recipe, [evidence], shared)
 
 
 def _best(block: np.ndarray, window: Window, scorer: _Scorer) -> np.ndarray:
@@ -148,26 +162,13 @@ def correlate(image: Any, basis: xr.Dataset | Template) -> xr.Dataset:
         return map_windows(function, image.data, layers=(layers,), **options)
 
     best = lazy(_best, 2, 1024)
-    indices = da.arange(len(scorer.angles), chunks=_ANGLES_IN_A_CHUNK)
-    evidence = lazy(_evidence, scorer.score.planes, 512)
-    score = da.blockwise(
-        _score,
-        "ayx",
-        evidence,
-        "pyx",
-        indices,
-        "a",
-        scorer,
-        None,
-        concatenate=True,
-        meta=np.empty((0, 0, 0), np.float32),
-    )
+    score = _lazy_scores(lazy(_evidence, scorer.score.planes, 512), scorer)
     return xr.Dataset(
         {
             "response": (("basis", "y", "x"), lazy(_response, basis.sizes["basis"], 512)),
             "score": (("angle", "y", "x"), score),
-            "best_score": (("y", "x"), best[0]),
-            "best_angle": (("y", "x"), best[1], {"units": "degree"}),
+            "best_score": (("y", "x"), layer(best, 0)),
+            "best_angle": (("y", "x"), layer(best, 1), {"units": "degree"}),
         },
         {"basis": basis["basis"], "angle": basis["angle"], **image_coordinates(image)},
         {"error": float(basis["error"].min())}

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class Matcher(Protocol):
     """Picklable, and safe to share between threads."""
 
+    longest_tile: int  # the side, in view pixels, past which a tile would take too much memory
+
     def reach(self, floor: float) -> int:
         """The halo, in view pixels, that `match` needs round a core."""
 

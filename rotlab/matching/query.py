@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import check_count, check_number
 from . import limits
 
 Intervals = tuple[tuple[float, float], ...]
@@ -16,18 +17,16 @@ Intervals = tuple[tuple[float, float], ...]
 def _intervals(name: str, allowed: Any, low: float = -np.inf) -> Intervals:
     """A slice as one (start, stop) interval; a list, or a slice with a step, as intervals of no width."""
     if isinstance(allowed, slice):
-        start, stop = (
-            limits.number(f"Each end of {name}", end, low) for end in (allowed.start, allowed.stop)
-        )
+        start, stop = (check_number(f"Each end of {name}", end, low) for end in (allowed.start, allowed.stop))
         if allowed.step is None:
             return ((start, stop),)
-        step = limits.number(f"The step of {name}", allowed.step, 1e-3)
+        step = check_number(f"The step of {name}", allowed.step, 1e-3)
         steps = ((stop - start) % 360 if stop < start and name == "angles" else stop - start) / step
         allowed = start + step * np.arange(min(steps + 1e-9, limits.ANGLES + 1))
     values = np.ravel(list(allowed) if isinstance(allowed, set) else allowed).tolist()
-    limits.count(f"The number of {name}", len(values), limits.ANGLES)
+    check_count(f"The number of {name}", len(values), 1, limits.ANGLES)
     return tuple(
-        (value, value) for value in sorted({limits.number(f"Each of {name}", v, low) for v in values})
+        (value, value) for value in sorted({check_number(f"Each of {name}", v, low) for v in values})
     )
 
 

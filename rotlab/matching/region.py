@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import limits
+from ..checks import check_number
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ class Region:
     has_front: bool = True
 
     def __post_init__(self) -> None:
-        checked: dict[str, Any] = {name: limits.number(name, getattr(self, name)) for name in ("row", "col")}
+        checked: dict[str, Any] = {name: check_number(name, getattr(self, name)) for name in ("row", "col")}
         for name in ("height", "width"):
-            checked[name] = limits.number(f"A region's {name}", getattr(self, name), 1)
+            checked[name] = check_number(f"A region's {name}", getattr(self, name), 1)
         if self.angle is not None:
-            checked["angle"] = limits.number("angle", self.angle) % 360
+            checked["angle"] = check_number("angle", self.angle) % 360
         checked["has_front"] = bool(self.has_front) and self.angle is not None
         for name, value in checked.items():
             object.__setattr__(self, name, value)
@@ -46,7 +46,7 @@ class Region:
     @classmethod
     def circle(cls, row: float, col: float, radius: float, angle: float | None = None) -> Region:
         """The pixels within `radius` of a centre: a radius of 24 is 49 pixels across."""
-        diameter = 2 * limits.number("radius", radius, 1)
+        diameter = 2 * check_number("radius", radius, 1)
         return cls(row, col, diameter, diameter, angle, is_round=True)
 
     @classmethod

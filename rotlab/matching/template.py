@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import check_count, check_number
 from ..kernels.resampling import turning, warp_about
 from ..raster.ground import Ground
 from ..raster.image import as_image, band_names
@@ -64,11 +65,11 @@ class Template:
         self.pixels, self.mask = np.array(single_precision(planes)), counts
         self.pixels.flags.writeable = self.mask.flags.writeable = False
         self.resolution = (
-            ground.resolution if resolution is None else limits.number("resolution", resolution, 1e-12)
+            ground.resolution if resolution is None else check_number("resolution", resolution, 1e-12)
         )
         self.bands = band_names(image) if bands is None else tuple(bands)
         self.has_front, self.model = has_front, model
-        self.threshold = limits.number("threshold", threshold, -1, 1)
+        self.threshold = check_number("threshold", threshold, -1, 1)
         self.scales = float(scales[0]), float(scales[1])
         self._matchers: dict[Query, Matcher] = {}
 
@@ -184,4 +185,4 @@ def _check_size(shape: tuple[int, int], bands: int) -> None:
             f"A template of {shape[0]} x {shape[1]} pixels is past the limit of {limits.TEMPLATE_SIDE} "
             "a side. Mark a smaller part, or reduce the image."
         )
-    limits.count("A template's number of bands", bands, limits.TEMPLATE_BANDS)
+    check_count("A template's number of bands", bands, 1, limits.TEMPLATE_BANDS)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import check_number
 from ..kernels.features import CHANNELS
 from ..raster.atomic import atomic_path
 from . import limits
@@ -118,9 +119,9 @@ def _model(archive: zipfile.ZipFile, description: dict[str, Any], bands: int) ->
     if not (1 <= abs(points[:, :2]).max() <= _LONGEST_REACH and points[:, 2].min() >= 0 < points[:, 2].max()):
         raise ValueError("its model holds numbers that are out of range")
     return LearnedModel(
-        Optics(limits.number("cell", description["cell"], 0.1, limits.TEMPLATE_SIDE), mixing, means),
-        Filter(points, screen, limits.number("screen_zero", description["screen_zero"])),
-        Filter(points, judge, limits.number("judge_zero", description["judge_zero"])),
+        Optics(check_number("cell", description["cell"], 0.1, limits.TEMPLATE_SIDE), mixing, means),
+        Filter(points, screen, check_number("screen_zero", description["screen_zero"])),
+        Filter(points, judge, check_number("judge_zero", description["judge_zero"])),
         scale_intervals(slice(*description["sizes"]))[0],
     )
 

@@ -10,10 +10,10 @@ from typing import Any
 import dask.array as da
 import numpy as np
 from dask.base import tokenize
-from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import DataNode, Task, TaskRef
+from dask.task_spec import DataNode, TaskRef
 
-from .sources import Array, chunk_windows, follows_chunks, padded, window_tasks
+from .blocks import from_blocks
+from .sources import Array, follows_chunks, padded, window_tasks
 from .window import Window
 
 Chunks = tuple[tuple[int, ...], tuple[int, ...]]
@@ -64,13 +64,15 @@ def map_windows(
     # Hashing a NumPy image would read all of it, and it may change before the map is computed.
     token = tokenize(array.name, job, chunks) if isinstance(array, da.Array) else uuid.uuid4().hex
     name = f"{getattr(function, '__name__', 'map').strip('_')}-{token}"
-    graph, pixels = window_tasks(array)
-    graph[f"job-{name}"] = DataNode(f"job-{name}", job)
-    whole = Window.whole(array.shape)
-    for index, window in chunk_windows(chunks).items():
-        key, inside = (name, *(0 for _ in layers), *index), window.grown(halo).clipped(whole)
-        graph[key] = Task(key, _apply, TaskRef(f"job-{name}"), pixels(inside), inside, window)
-    inputs: list[Any] = [array] if follows_chunks(array) else []
-    layered = HighLevelGraph.from_collections(name, graph, dependencies=inputs)
-    meta = np.empty((0,) * (len(layers) + 2), dtype)
-    return da.Array(layered, name, (*((size,) for size in layers), *chunks), meta=meta)
+    shared, pixels = window_tasks(array)
+    shared[f"job-{name}"] = DataNode(f"job-{name}", job)
+    whole, (rows, cols) = Window.whole(array.shape), (np.cumsum((0, *sizes)).tolist() for sizes in chunks)
+
+    def recipe(*block: int) -> tuple[Any, ...]:
+        row, col = block[-2:]
+        window = Window(rows[row], cols[col], rows[row + 1], cols[col + 1])
+        inside = window.grown(halo).clipped(whole)
+        return _apply, TaskRef(f"job-{name}"), pixels(inside), inside, window
+
+    inputs = [array] if follows_chunks(array) else []
+    return from_blocks(name, (*((size,) for size in layers), *chunks), dtype, recipe, inputs, shared)

@@ -13,10 +13,10 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import DataNode, Task, TaskRef
 
+from .blocks import Graph
 from .window import Window
 
 Array = np.ndarray | da.Array
-Graph = dict[Any, Any]
 
 
 class Reader(Protocol):

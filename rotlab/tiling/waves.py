@@ -17,7 +17,8 @@ from dask.optimization import cull
 from dask.system import CPU_COUNT
 from dask.task_spec import DataNode, Task, TaskRef
 
-from .sources import Array, Graph, follows_chunks, window_tasks
+from .blocks import Graph
+from .sources import Array, follows_chunks, window_tasks
 from .window import Window
 
 Call = tuple[Window, tuple[Any, ...]]

@@ -79,6 +79,13 @@ class Field:
             self._levels[factor] = Level(cells, window[:2], 2 * factor)
         return self._levels[factor]
 
+    def settle(self, low: float, high: float) -> None:
+        """Make the cells for a range of size ratios now, and let go of the reduced pixels."""
+        first, last = (round(math.log(scale, _LEVEL_RATIO)) for scale in (low, high))
+        for step in range(first, last + 1):
+            self.cells(_LEVEL_RATIO**step)
+        self.pyramid = Pyramid(self.pyramid.pixels, self.pyramid.origin)
+
     def describe(self, poses: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Upright (pose, point, channel) descriptors, and the lengths that they were divided by."""
         out, lengths = np.empty((len(poses), len(points), CHANNELS), np.float32), np.empty(len(poses))

@@ -126,9 +126,8 @@ class Miner:
     def _unmarked(self, poses: np.ndarray) -> np.ndarray:
         poses = self.frame.one_each(poses)
         # Part of an example, seen from another side, must not pass for a second object of its kind.
-        return poses[
-            ~(self.frame.on_any(poses, self.examples, 1.3) | self.frame.on_any(poses, self.rejected))
-        ]
+        poses = poses[~self.frame.on_any(poses, self.examples, 1.3)]
+        return poses[~self.frame.on_any(poses, self.rejected)]
 
     def _ranked(self, poses: np.ndarray, judge: Filter, count: int) -> np.ndarray:
         """The objects among the best `count` of some rough poses, best first."""

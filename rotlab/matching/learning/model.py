@@ -28,6 +28,7 @@ _HOPELESS = 0.1
 # For each hit that `top` wants whatever its score, this many peaks are judged even if the screen doubts them.
 _SPARE = 4
 _FOOTPRINT_POINTS = 256
+_TILE_CELLS = 600
 
 
 class LearnedModel(NamedTuple):
@@ -76,6 +77,7 @@ class LearnedMatcher:
     def __init__(self, model: LearnedModel, template: Template, query: Query) -> None:
         self.model, self.query = model, query
         self.optics = model.optics._replace(cell=model.optics.cell * query.zoom)
+        self.longest_tile = round(_TILE_CELLS * 2 * self.optics.factor(query.scales[0][0]))
         scales = [middle for _, middle, _ in query.scale_steps(SCALE_STEP)]
         self.screens = [FeatureScreen(model.screen, self.optics, scale, query.angles) for scale in scales]
         # Whoever asks for sizes beyond the template's own expects them.

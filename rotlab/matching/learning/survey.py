@@ -67,7 +67,9 @@ class Survey:
 
         def field(core: Window) -> Field:
             pixels, window = read_view(array, ground, core.grown(reach))
-            return Field(Pyramid(pixels, window[:2]), core, reach, optics)
+            made = Field(Pyramid(pixels, window[:2]), core, reach, optics)
+            made.settle(*scales)
+            return made
 
         cores = sample_windows(ground.shape, optics.cell, reach, examples[:, :2])
         self.searched = [field(core) for core in cores]

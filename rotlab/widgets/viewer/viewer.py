@@ -14,6 +14,7 @@ import numpy as np
 import PIL.Image
 import shapely
 
+from ...checks import check_number
 from ...matching import limits
 from ...matching.region import Region
 from ...matching.template import Template
@@ -95,7 +96,7 @@ class MosaicViewer(Panel):
 
     @threshold.setter
     def threshold(self, value: float) -> None:
-        self._controls.threshold.value = limits.number("threshold", value, self._controls.threshold.min, 1)
+        self._controls.threshold.value = check_number("threshold", value, self._controls.threshold.min, 1)
 
     @property
     def mode(self) -> str:

@@ -1,36 +1,13 @@
-"""Taking lazy arrays apart, and computing them more than once."""
+"""Computing the chunks of a lazy array more than once."""
 
-from itertools import product
 from typing import Any
 
 import dask.array as da
-import numpy as np
 from dask._task_spec import convert_legacy_graph
-from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, Task, TaskRef
 from dask.utils import key_split
 
-from ..tiling.sources import Graph
-
-
-def layer(stack: da.Array, index: int, dtype: np.typing.DTypeLike = np.float32) -> da.Array:
-    """`stack[index].astype(dtype)` for a first axis of one chunk, without the overhead of general slicing."""
-    name, source = f"layer-{index}-{stack.name}", stack.name
-    graph: Graph = {
-        (name, *block): Task((name, *block), _pick, TaskRef((source, 0, *block)), index, dtype)
-        for block in product(*map(range, stack.numblocks[1:]))
-    }
-    return plane_of(stack, name, graph, dtype)
-
-
-def plane_of(stack: da.Array, name: str, graph: Graph, dtype: np.typing.DTypeLike) -> da.Array:
-    """The array that a graph makes from `stack`, chunked like it but without its first axis."""
-    layered = HighLevelGraph.from_collections(name, graph, dependencies=[stack])  # type: ignore[list-item]
-    return da.Array(layered, name, stack.chunks[1:], meta=np.empty((0,) * (stack.ndim - 1), dtype))
-
-
-def _pick(block: np.ndarray, index: int, dtype: np.typing.DTypeLike) -> np.ndarray:
-    return block[index].astype(dtype, copy=False)
+from .blocks import Graph
 
 
 def repeated_chunks(
