@@ -45,7 +45,7 @@ def aligned_empty(*shape: int) -> np.ndarray:
     """A float32 array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     memory = np.empty(size + 16, np.float32)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64 // 4
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64 // 4
     return memory[start : start + size].reshape(shape)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 import xarray as xr
 from scipy import ndimage
 
+from ..checks import check_count
 from ..tiling.window import Window
 from .microchip import chip
 
@@ -82,7 +82,7 @@ def moving_target(
     through, a card slides over it, hides it, and slides off. The truth has `row`, `col`, `angle`,
     `size_ratio` and the `visible` share over `frame`; the target starts upright at size ratio 1.
     """
-    _check_count(n_frames)
+    check_count("n_frames", n_frames, 1, MOST_FRAMES)
     random = np.random.default_rng(seed)
     floor, card = texture(FRAME_SHAPE, grain=2, seed=random), texture((150, 150), grain=3, seed=random) + 50
     target, whole = chip(64), np.ones((64, 64))
@@ -137,7 +137,7 @@ def conveyor(n_frames: int = 6, *, noise: float = 3, seed: int = 0) -> tuple[xr.
     A feeder leaves the chips at multiples of 90 degrees; the other parts lie at any angle.
     The table has `frame`, `template`, `row`, `col` and `angle`.
     """
-    _check_count(n_frames)
+    check_count("n_frames", n_frames, 1, MOST_FRAMES)
     random, pictures = np.random.default_rng(seed), parts()
     belt = _BELT + (texture(FRAME_SHAPE, grain=0.8, seed=random) - 128) / 10
     frames, records = np.empty((n_frames, *FRAME_SHAPE), np.uint8), []
@@ -150,8 +150,3 @@ def conveyor(n_frames: int = 6, *, noise: float = 3, seed: int = 0) -> tuple[xr.
             records.append({"frame": number, "template": name, "row": row, "col": col, "angle": angle})
         frames[number] = exposed(scene, noise, random)
     return xr.DataArray(frames, {"frame": np.arange(n_frames)}, ("frame", "y", "x")), pd.DataFrame(records)
-
-
-def _check_count(n_frames: int) -> None:
-    if not isinstance(n_frames, Integral) or not 1 <= n_frames <= MOST_FRAMES:
-        raise ValueError(f"n_frames must be a whole number from 1 to {MOST_FRAMES}, not {n_frames!r}.")

@@ -48,7 +48,7 @@ class _BlockLayer(Layer):
         return self.keys()
 
     def cull(self, keys: Any, all_hlg_keys: Any) -> tuple[Layer, dict[Any, set[Any]]]:
-        tasks = {key: self[key] for key in keys if self._is_block(key)}
+        tasks = {key: self[key] for key in keys if key in self}
         tasks |= self._shared if tasks else {}
         needs = {key: set(task.dependencies) for key, task in tasks.items()}
         return MaterializedLayer(tasks, self.annotations), needs

@@ -57,7 +57,7 @@ def test_a_gabor_bank_has_one_round_support_at_every_angle():
     ("call", "message"),
     [
         (lambda: banks.step_edges(12), "odd size"),
-        (lambda: banks.step_edges(1), "size=1"),
+        (lambda: banks.step_edges(1), "size must be from 3"),
         (lambda: banks.step_edges(offsets=[40]), "flat"),
         (lambda: banks.step_edges(offsets=[]), "offsets"),
         (lambda: banks.step_edges(n_angles=4000), "20000 filters"),

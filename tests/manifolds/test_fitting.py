@@ -104,7 +104,7 @@ def test_distance_between_uncorrelated_or_scaled_families():
     ("arguments", "error", "message"),
     [
         ((STEPS, 20, 20), ValueError, "terms, past the limit"),
-        ((STEPS, 0, 3), ValueError, "dimension=0"),
+        ((STEPS, 0, 3), ValueError, "dimension must be from 1"),
         ((STEPS, 3, 2.5), TypeError, "order"),
         ((np.zeros((5000, 3, 3)),), ValueError, "5000 filters"),
         ((np.ones((5, 3, 3)),), ValueError, "the same"),

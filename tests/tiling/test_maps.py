@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from rotlab.tiling.blocks import from_blocks
 from rotlab.tiling.maps import map_windows
 from rotlab.tiling.sources import follows_chunks, lazy_array, read_window, with_band_axis
 from rotlab.tiling.window import Window
@@ -49,3 +50,15 @@ def test_windows_past_the_border_are_nodata():
     found = read_window(da.ones((1, 5, 5), dtype=np.uint8), Window(-1, 3, 2, 7))
     assert found.shape == (1, 3, 4)
     assert np.nansum(found) == np.isfinite(found[0, 1:, :2]).sum() == 4
+
+
+def test_a_window_of_a_huge_map_makes_only_its_own_tasks():
+    asked = []
+
+    def recipe(*block):
+        asked.append(block)
+        return np.full, (10, 10), sum(block)
+
+    huge = from_blocks("huge", ((10,) * 5000,) * 2, int, recipe)
+    assert huge[15:25, 30:35].compute().tolist() == [[4] * 5] * 5 + [[5] * 5] * 5
+    assert set(asked) == {(1, 3), (2, 3)}

@@ -54,9 +54,9 @@ class FeatureScreen:
         best, member = np.empty(scanned.shape, np.float32), np.empty(scanned.shape, np.int32)
         for rows, cols, responses in self.correlator.tiles(block):
             best[rows, cols], member[rows, cols] = family_maximum(responses, self.weights)
-        rows, cols = np.divmod(local_peaks(best, floor), best.shape[1])
-        poses = np.ones((len(rows), 6))
-        poses[:, ROW], poses[:, COL] = rows + scanned.top, cols + scanned.left
-        poses[:, SCORE] = best[rows, cols]
-        poses[:, ANGLE], poses[:, SCALE] = self.angles[member[rows, cols]], self.scale
+        down, right = np.divmod(local_peaks(best, floor), best.shape[1])
+        poses = np.ones((len(down), 6))
+        poses[:, ROW], poses[:, COL] = down + scanned.top, right + scanned.left
+        poses[:, SCORE] = best[down, right]
+        poses[:, ANGLE], poses[:, SCALE] = self.angles[member[down, right]], self.scale
         return level.to_image(poses)
