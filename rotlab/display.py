@@ -38,8 +38,9 @@ class Stretch(NamedTuple):
     @classmethod
     def from_pixels(cls, pixels: np.ndarray, bands: tuple[int, ...]) -> Stretch:
         """The stretch for some of the bands of (band, ...) pixels in memory."""
-        values = pixels[list(bands)].reshape(len(bands), -1)
-        values = values[:, np.isfinite(values).all(axis=0)].astype(float)
+        values = pixels.reshape(len(pixels), -1)
+        values = values[list(bands), :: values.shape[1] // (4 * SAMPLE_PIXELS + 1) | 1]
+        values = values.compress(np.isfinite(values).all(axis=0), axis=1).astype(float)
         if not values.size:
             return cls(bands, (0.0,) * len(bands), (1.0,) * len(bands))
         low, high = np.percentile(values, PERCENTILES, axis=1)
@@ -55,13 +56,14 @@ class Stretch(NamedTuple):
 
     def rgba(self, pixels: np.ndarray) -> np.ndarray:
         """(y, x, 4) uint8 for (band, y, x) pixels that have all of the image's bands. Nodata is clear."""
-        shown = np.moveaxis(pixels[list(self.bands)], 0, -1)
-        low, high = np.array(self.low), np.array(self.high)
-        valid = np.isfinite(shown).all(axis=-1, keepdims=True)
-        out = np.empty((*shown.shape[:2], 4), np.uint8)
-        out[..., :3] = np.where(valid, np.clip((shown - low) * (255 / (high - low)) + 0.5, 0, 255), 0)
-        out[..., 3:] = 255 * valid
-        return out
+        valid = np.logical_and.reduce([np.isfinite(pixels[band]) for band in self.bands])
+        colours = []
+        for band, low, high in zip(*self, strict=True):
+            plane = np.subtract(pixels[band], low, where=valid, out=np.zeros(valid.shape), dtype=float)
+            plane *= 255 / (high - low)
+            plane += 0.5
+            colours.append(np.clip(plane, 0, 255, out=plane).astype(np.uint8))
+        return np.dstack([*colours * (3 // len(colours)), valid * np.uint8(255)])
 
 
 class Preview(NamedTuple):
@@ -123,6 +125,8 @@ def _block_sums(
     cols = np.maximum(np.arange(left * step, window.right, step) - window.left, 0)
 
     def summed(plane: np.ndarray) -> np.ndarray:
+        if step == 1:
+            return plane
         return np.add.reduceat(np.add.reduceat(plane, cols, axis=1, dtype=float), rows, axis=0)
 
     valid = np.logical_and.reduce([np.isfinite(pixels[band]) for band in bands])
