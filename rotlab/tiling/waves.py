@@ -7,6 +7,7 @@ import uuid
 from collections import ChainMap
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from functools import partial
 from typing import Any
 
 import dask
@@ -28,6 +29,20 @@ def _call(function: Callable[..., Any], shared: Any, pixels: Any, *arguments: An
     return pixels if isinstance(pixels, OSError) else function(shared, pixels, *arguments)
 
 
+def _local_workers() -> int:
+    return 1 if get_scheduler() is dask.get else dask.config.get("num_workers", None) or CPU_COUNT
+
+
+def map_here(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """The function of each item, on Dask's own threads even beside a cluster, so that results stay here."""
+    if len(items) < 2 or _local_workers() == 1:
+        return [function(item) for item in items]
+    tasks = {
+        ("here", index): Task(("here", index), partial(function, item)) for index, item in enumerate(items)
+    }
+    return list(dask.threaded.get(tasks, list(tasks), num_workers=_local_workers(), callbacks=[]))
+
+
 class WindowRunner:
     """Calls `function(shared, pixels, *arguments)` on windows of a (band, y, x) array.
 
@@ -41,7 +56,7 @@ class WindowRunner:
         if hasattr(client, "nthreads"):
             self.workers = max(sum(client.nthreads().values()), 1)
         else:
-            self.workers = 1 if self._get is dask.get else dask.config.get("num_workers", None) or CPU_COUNT
+            self.workers = _local_workers()
 
     def read_from(self, array: Array) -> None:
         self._graph, self._pixels = window_tasks(array, errors_as_values=True)

@@ -113,8 +113,8 @@ class BasisExplorer(Explorer):
     def _publish(self, turned: xr.DataArray, *, at_once: bool = False) -> None:
         stack = turned.to_numpy()
         found = harmonics(stack)
-        flat = stack.reshape(len(stack), -1).astype(float)
-        inner_products = flat @ flat.T
+        flat = stack.reshape(len(stack), -1)
+        inner_products = (flat @ flat.T).astype(float)
         fit = {
             "errors": packed(found.errors),
             "optimum": packed(optimal_errors(np.linalg.eigvalsh(inner_products))),

@@ -6,6 +6,8 @@ import contextvars
 import threading
 from collections.abc import Callable, Hashable
 
+from ..kernels.threads import one_blas_thread
+
 
 class Worker:
     """Runs jobs one at a time, oldest first. A job that still waits gives way to a newer one with its key.
@@ -79,7 +81,8 @@ class Worker:
 
     def _attempt(self, job: Callable[[], object]) -> None:
         try:
-            job()
+            with one_blas_thread():
+                job()
         except Exception as error:
             if not self._is_closed:
                 self._on_error(error)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ...kernels.features import CHANNELS
 from ...kernels.poses import ANGLE, COL, ROW, SCALE, SCORE
 from ...raster.ground import Ground
 from ...tiling.sources import Array
+from ...tiling.waves import map_here
 from ...tiling.window import Window
 from ..pyramid import Pyramid
 from ..query import Angles, Query
@@ -72,7 +74,7 @@ class Survey:
             return made
 
         cores = sample_windows(ground.shape, optics.cell, reach, examples[:, :2])
-        self.searched = [field(core) for core in cores]
+        self.searched = map_here(field, cores)
         self.fields = list(self.searched)
         for row, col in marks[:, :2]:
             if not any(other.core.holds(row, col) for other in self.fields):
@@ -99,9 +101,8 @@ class Survey:
             SCALE_STEP
         )
         screens = [FeatureScreen(screen, self.optics, scale, Angles()) for _, scale, _ in sizes]
-        poses = np.concatenate(
-            [one.candidates(field, field.core, 0.0) for field in self.searched for one in screens]
-        )
+        pairs = list(product(self.searched, screens))
+        poses = np.concatenate(map_here(lambda pair: pair[1].candidates(pair[0], pair[0].core, 0.0), pairs))
         return poses[np.argsort(-poses[:, SCORE], kind="stable")[:count]]
 
     def describe(self, poses: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ...kernels.poses import COL, ROW, SCALE
+from ...kernels.threads import one_blas_thread
 from ...raster.ground import Ground
 from ...raster.image import as_image
 from ...tiling.window import Window
@@ -61,8 +61,7 @@ def learn(
     marks, count = _poses([*examples, *negatives], ground), len(examples)
     points = Layout.over(np.array([first.height, first.width]) / optics.cell, first.is_round).points
     survey = Survey(image.data, ground, optics, points, marks[:count], marks)
-    # The matrices are small, and the threads of NumPy's BLAS and SciPy's only get in each other's way.
-    with threadpool_limits(1):
+    with one_blas_thread():
         model = Miner(survey, examples, marks[:count], marks[count:]).run()
     return Template.from_planes(
         picture.pixels,

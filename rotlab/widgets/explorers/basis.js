@@ -28,6 +28,8 @@ const MARKUP = `
   ${cardMarkup("third", "Inner products", '<span data-part="matrix-size"></span>',
     figureMarkup("matrix", "Each row is the one above, shifted", "matrix"))}`;
 
+const COSINES = Float64Array.from({ length: 360 }, (_, degrees) => Math.cos((degrees * Math.PI) / 180));
+
 /** The weights of the first `count` kernels at any angle: equation 15 of Uenohara and Kanade. */
 function weightsAt({ amplitudes, frequencies, is_sine }, count, degrees) {
   return amplitudes.subarray(0, count).map((amplitude, kernel) => {
@@ -47,11 +49,11 @@ function drawErrors(chart, { errors, optimum }, kept) {
 
 function drawAutocorrelation(chart, { autocorrelation, eigenvalues, frequencies }, kept, angle) {
   const count = autocorrelation.length;
-  const series = (degrees) => {
-    const term = (frequency) => eigenvalues[frequency] * Math.cos((frequency * degrees * Math.PI) / 180);
-    return frequencies.subarray(0, kept).reduce((sum, frequency) => sum + term(frequency), 0) / count;
-  };
-  const approximate = Array.from({ length: 361 }, (_, degrees) => series(degrees));
+  const approximate = new Float64Array(361);
+  for (const frequency of frequencies.subarray(0, kept)) {
+    const size = eigenvalues[frequency] / count;
+    for (let degrees = 0; degrees <= 360; degrees++) approximate[degrees] += size * COSINES[((frequency | 0) * degrees) % 360];
+  }
   const low = Math.min(0, ...autocorrelation, ...approximate);
   const x = { low: 0, high: 360, ticks: [0, 90, 180, 270, 360], label: "angle in degrees" };
   chart.begin(x, { low, high: 1, ticks: roundTicks(low, 1, 3) });

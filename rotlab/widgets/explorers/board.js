@@ -72,13 +72,16 @@ export class Board {
 
   /** Fill `holder` with the kernels of these `indices`, and return their cells. */
   gallery(holder, kernels, indices) {
-    const cells = indices.map((index) => {
-      const cell = element("div", {}, element("canvas"), element("i", {}, element("u")), element("small"));
-      paintSigned(cell.firstChild, pictureOf(kernels, index), 110 * kernels.scales[index]);
-      return cell;
+    // Cells are reused, since a new canvas costs far more than its picture.
+    while (holder.children.length > indices.length) holder.lastChild.remove();
+    return indices.map((index, place) => {
+      const parts = () => [element("canvas"), element("i", {}, element("u")), element("small")];
+      const cell = holder.children[place] ?? holder.appendChild(element("div", {}, ...parts()));
+      if (cell.kernels !== kernels || cell.index !== index) {
+        paintSigned(cell.firstChild, pictureOf(kernels, index), 110 * kernels.scales[index]);
+      }
+      return Object.assign(cell, { kernels, index });
     });
-    holder.replaceChildren(...cells);
-    return cells;
   }
 
   /** Show a weight from -1 to 1 as the bar under a gallery's cell. */
