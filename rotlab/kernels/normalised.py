@@ -149,13 +149,13 @@ class SteeredScore:
         flank: float,
         tolerance: float,
     ) -> np.ndarray:
-        """(row, col, fractional angle index, score) of each pixel's two best angles that reach its floor."""
+        """(row, col, fractional angle index, score, rise between pixels) of peaks that reach their floors."""
         work, found = sweep.scratch(tables, self.planes), []
         for rows, cols, evidence in self.evidence(block, tolerance):
             flat = evidence.reshape(self.planes, -1)
-            out, own = np.empty((2 * flat.shape[1], 4)), floors[rows, cols].copy()
+            out, own = np.empty((2 * flat.shape[1], 5)), floors[rows, cols].copy()
             count = sweep.peaks_over_angle(flat, tables, neighbours, own, flank, work, out)
-            found.append(out[:count] + np.array([rows.start, cols.start, 0, 0]))
+            found.append(out[:count] + np.array([rows.start, cols.start, 0, 0, 0]))
         return np.concatenate(found)
 
 

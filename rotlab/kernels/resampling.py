@@ -21,6 +21,8 @@ from .simd import (
     where_greater,
 )
 
+Taps = tuple[np.ndarray, np.ndarray]
+
 
 @inlined
 def _cubic_weights(t: Vector) -> Vector:
@@ -172,78 +174,83 @@ def warp_about(
     return warp(planes, matrix, np.asarray(centre) - matrix @ ((np.array(shape) - 1) / 2), shape, outside)
 
 
-def _tent_taps(
-    first: int, count: int, factor: float, origin: float, length: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The source pixels and weights of each reduced pixel. Past the border the last pixel repeats."""
+def _tent_taps(first: int, count: int, factor: float, origin: float) -> tuple[np.ndarray, np.ndarray]:
+    """The first source pixel of each reduced pixel, and the (tap, pixel) weights from there on."""
     centres = (np.arange(first, first + count) + 0.5) * factor - 0.5 - origin
-    sources = np.floor(centres - factor + 1e-9)[:, None] + np.arange(1, math.ceil(2 * factor) + 1)
-    weights = np.maximum(factor - abs(sources - centres[:, None]), 0)
-    weights /= weights.sum(axis=1, keepdims=True)
-    return np.clip(sources, 0, length - 1).astype(np.int64), weights.astype(np.float32)
+    starts = np.floor(centres - factor + 1e-9) + 1
+    weights = np.maximum(factor - abs(starts - centres + np.arange(math.ceil(2 * factor))[:, None]), 0)
+    return starts.astype(np.float32), (weights / weights.sum(axis=0)).astype(np.float32)
 
 
 @compiled
-def _mean_of_valid(
-    planes: np.ndarray, band: int, rows: np.ndarray, down: np.ndarray, cols: np.ndarray, across: np.ndarray
-) -> float:
-    total, share = 0.0, 0.0
-    for y in range(len(rows)):
-        for x in range(len(cols)):
-            value = planes[band, rows[y], cols[x]]
+def _mean_of_valid(planes: np.ndarray, band: int, row: int, col: int, down: Taps, across: Taps) -> float:
+    total, share, (_, height, width) = 0.0, 0.0, planes.shape
+    for y in range(len(down[1])):
+        source = min(max(int(down[0][row]) + y, 0), height - 1)
+        for x in range(len(across[1])):
+            value = planes[band, source, min(max(int(across[0][col]) + x, 0), width - 1)]
             if abs(value) < np.inf:
-                total += down[y] * across[x] * value
-                share += down[y] * across[x]
+                total += down[1][y, row] * across[1][x, col] * value
+                share += down[1][y, row] * across[1][x, col]
     return total / share if share > 0.4 else np.nan
+
+
+@inlined
+def _shrink_down(planes: np.ndarray, band: int, row: int, down: Taps, line: np.ndarray, margin: int) -> None:
+    """Write one reduced row, still at full width, inside the margins of `line`, which repeat its ends."""
+    (_, height, width), (starts, weights) = planes.shape, down
+    taps, whole = len(weights), width // LANES * LANES
+    for tap in range(0, taps, 2):
+        first, second = weights[tap, row], weights[min(tap + 1, taps - 1), row] * np.float32(tap + 1 < taps)
+        upper = min(max(int(starts[row]) + tap, 0), height - 1)
+        lower = min(max(int(starts[row]) + min(tap + 1, taps - 1), 0), height - 1)
+        a, b = (band * height + upper) * width, (band * height + lower) * width
+        for col in range(0, whole, LANES):
+            value = load(planes, a + col) * first + load(planes, b + col) * second
+            store(line, margin + col, value + load(line, margin + col) if tap else value)
+        for col in range(whole, width):
+            rest = planes[band, upper, col] * first + planes[band, lower, col] * second
+            line[margin + col] = rest + line[margin + col] if tap else rest
+    for col in range(margin):
+        line[col], line[margin + width + col] = line[margin], line[margin + width - 1]
 
 
 @compiled
 def _shrink(
     planes: np.ndarray,
-    rows: np.ndarray,
-    down: np.ndarray,
-    cols: np.ndarray,
-    across: np.ndarray,
+    down: Taps,
+    across: Taps,
     is_halving: bool,
     line: np.ndarray,
+    width: int,
     out: np.ndarray,
 ) -> None:
-    bands, height, width = planes.shape
-    _, out_height, out_width = out.shape
-    taps, whole = rows.shape[1], width // LANES * LANES
-    for band in range(bands):
-        for row in range(out_height):
-            for tap in range(0, taps, 2):
-                other = min(tap + 1, taps - 1)
-                first, second = down[row, tap], down[row, other] * np.float32(other > tap)
-                a, b = (band * height + rows[row, tap]) * width, (band * height + rows[row, other]) * width
-                for col in range(0, whole, LANES):
-                    value = load(planes, a + col) * first + load(planes, b + col) * second
-                    store(line, col, value + load(line, col) if tap else value)
-            for col in range(whole, width):
-                line[col] = 0
-                for tap in range(taps):
-                    line[col] += down[row, tap] * planes[band, rows[row, tap], col]
-            at, col, check = (band * out_height + row) * out_width, 0, splat(0)
-            while col < out_width:
-                if is_halving and 0 < col < out_width - LANES - 1:
-                    outer, inner = load_alternate(line, cols[col, 0]), load_alternate(line, cols[col, 2])
+    """`across` is padded to whole vectors, and `out` is flat with one vector to spare."""
+    (starts, weights), at = across, 0
+    margin, stride = len(weights) + 4, weights.shape[1]
+    for band in range(len(planes)):
+        for row in range(len(down[0])):
+            _shrink_down(planes, band, row, down, line, margin)
+            check = splat(0)
+            for col in range(0, width, LANES):
+                if is_halving:
+                    start = margin + int(starts[col])
+                    outer, inner = load_alternate(line, start), load_alternate(line, start + 2)
                     value = (outer[0] + inner[1]) * 0.125 + (outer[1] + inner[0]) * 0.375
-                    store(out, at + col, value)
-                    col += LANES
                 else:
-                    total = np.float32(0)
-                    for tap in range(taps):
-                        total += across[col, tap] * line[np.uint64(cols[col, tap])]
-                    out[band, row, col], value = total, splat(total)
-                    col += 1
+                    value, places = splat(0), load(starts, col) + margin
+                    for tap in range(0, len(weights), 4):
+                        run = gather_runs(line, tap, 0, 0, places)
+                        for step in range(min(4, len(weights) - tap)):
+                            value += run[step] * load(weights, (tap + step) * stride + col)
+                # A row's last vector spills into the next row, which is written after it.
+                store(out, at + col, value)
                 check += value * 0
             if not all_greater(1, check):
-                for col in range(out_width):
-                    if not abs(out[band, row, col]) < np.inf:
-                        out[band, row, col] = _mean_of_valid(
-                            planes, band, rows[row], down[row], cols[col], across[col]
-                        )
+                for col in range(width):
+                    if not abs(out[at + col]) < np.inf:
+                        out[at + col] = _mean_of_valid(planes, band, row, col, down, across)
+            at += width
 
 
 def shrink(
@@ -252,14 +259,15 @@ def shrink(
     """Reduce (band, y, x) planes by any factor from 1 up, under a tent, skipping nodata.
 
     The planes start at pixel `origin` of an image, and the reduced grid is anchored to that image:
-    its pixel i is centred on `(i + 0.5) * factor - 0.5`. Returns the result and its own origin.
+    its pixel i is centred on `(i + 0.5) * factor - 0.5`. Past the border the last pixel repeats.
+    Returns the result and its own origin.
     """
-    firsts = [math.ceil(start / factor - 0.5) for start in origin]
+    top, left = (math.ceil(start / factor - 0.5) for start in origin)
     ends = [math.floor((start + n) / factor + 0.5) for start, n in zip(origin, planes.shape[1:], strict=True)]
-    counts = [max(end - first, 1) for first, end in zip(firsts, ends, strict=True)]
-    rows, down = _tent_taps(firsts[0], counts[0], factor, origin[0], planes.shape[1])
-    cols, across = _tent_taps(firsts[1], counts[1], factor, origin[1], planes.shape[2])
-    out = np.empty((len(planes), *counts), np.float32)
-    is_halving, line = factor == 2 and origin[1] % 1 == 0, np.zeros(planes.shape[2] + 2 * LANES, np.float32)
-    _shrink(writable_float32(planes), rows, down, cols, across, is_halving, line, out)
-    return out, (firsts[0], firsts[1])
+    height, width = max(ends[0] - top, 1), max(ends[1] - left, 1)
+    down = _tent_taps(top, height, factor, origin[0])
+    across = _tent_taps(left, width + -width % LANES, factor, origin[1])
+    line = np.zeros(planes.shape[2] + math.ceil((LANES + 8) * (factor + 1)), np.float32)
+    out = np.empty(len(planes) * height * width + LANES, np.float32)
+    _shrink(writable_float32(planes), down, across, factor == 2 and origin[1] % 1 == 0, line, width, out)
+    return out[:-LANES].reshape(len(planes), height, width), (top, left)

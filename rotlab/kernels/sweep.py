@@ -6,6 +6,7 @@ then on the summed squares, and last the least variance that a window may claim.
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -132,6 +133,46 @@ def _two_peaks(scores: np.ndarray, part: int, neighbours: np.ndarray, least: flo
 
 
 @compiled
+def _score_of(evidence: np.ndarray, pixel: int, angle: int, tables: Tables) -> float:
+    """One of the scores that `_score_strip` gives."""
+    row, sign = (angle - tables.half, -1) if 0 < tables.half <= angle else (angle, 1)
+    evens, masks, own = tables.even.shape[1], tables.sums.shape[1], angle % tables.variances
+    first, even, odd, variance = evens + tables.odd.shape[1], 0.0, 0.0, 0.0
+    for kernel in range(evens):
+        even += tables.even[row, kernel] * evidence[kernel, pixel]
+    for kernel in range(first - evens):
+        odd += tables.odd[row, kernel] * evidence[evens + kernel, pixel]
+    for band in range(tables.bands + 1):
+        weights, part = tables.sums if band < tables.bands else tables.squares, 0.0
+        for kernel in range(masks):
+            part += weights[own, kernel] * evidence[first + band * masks + kernel, pixel]
+        variance += -part * part if band < tables.bands else part
+    return (even + sign * odd) / math.sqrt(max(variance, evidence[-1, pixel], 1e-37))
+
+
+@inlined
+def _summit(
+    evidence: np.ndarray, pixel: int, width: int, angle: int, tables: Tables, here: float, bar: float
+) -> float:
+    """How much higher than `here` the score may rise between a pixel and the four beside it.
+
+    That is infinite on the edge of the evidence, and minus infinity if one of them passes `bar`.
+    """
+    rise, col = 0.0, np.uint32(pixel) % np.uint32(width)
+    for step in (1, width):
+        if 0 < col < width - 1 if step == 1 else width <= pixel < evidence.shape[1] - width:
+            before = _score_of(evidence, pixel - step, angle, tables)
+            after = _score_of(evidence, pixel + step, angle, tables)
+            if max(before, after) > bar:
+                return -np.inf
+            # A parabola's rise has a factor of an eighth, but falls short of a sharp peak.
+            rise += 0.2 * (after - before) ** 2 / max(2 * here - before - after, abs(after - before), 1e-9)
+        else:
+            rise = np.inf
+    return rise
+
+
+@compiled
 def peaks_over_angle(
     evidence: np.ndarray,
     tables: Tables,
@@ -141,13 +182,13 @@ def peaks_over_angle(
     work: tuple[np.ndarray, ...],
     out: np.ndarray,
 ) -> int:
-    """Write (row, col, place, height) of each pixel's two highest peaks that reach its floor; count them.
+    """Write (row, col, place, height, rise) of each pixel's two highest peaks over angle, and count them.
 
-    `floors` is (y, x). `neighbours` lists the angles that count, as (previous, own, next); an end is
-    its own neighbour. A peak is left out if the next pixel in its row is higher by `flank` at its angle.
+    They must reach the (y, x) `floors`, and no pixel beside them may be higher by `flank` at their angle.
+    The rise is that of `_summit`. `neighbours` lists the angles that count, as (previous, own, next); an
+    end is its own neighbour.
     """
-    size, count, scores = evidence.shape[1], 0, work[1]
-    width = floors.shape[1]
+    size, count, width, (_, scores, _, lanes) = evidence.shape[1], 0, floors.shape[1], work
     for start in range(0, size, STRIP):
         # A parabola's top can stand a little above its samples.
         lowest, length = np.inf, min(STRIP, size - start)
@@ -160,19 +201,22 @@ def peaks_over_angle(
             for rank in range(2):
                 if all_greater(lowest, peaks[rank]):
                     break
-                store(work[3], 0, peaks[rank])
-                store(work[3], STRIP, peaks[2 + rank])
+                store(lanes, part, peaks[rank])
+                store(lanes, STRIP + part, peaks[2 + rank])
                 for at in range(part, min(part + LANES, length)):
-                    height, place = work[3][0, at - part], work[3][1, at - part]
-                    if height < floors.flat[start + at] or height == 0:
+                    pixel, height, place = start + at, lanes[0, at], lanes[1, at]
+                    if height < floors.flat[pixel] or height == 0:
                         continue
-                    row, col = divmod(np.uint32(start + at), np.uint32(width))
-                    line = scores[int(place + 0.5) % tables.angles]
-                    left = line[at - 1] if at and col else NO_PEAK
-                    right = line[at + 1] if at + 1 < length and col + 1 < width else NO_PEAK
-                    if max(left, right) <= max(line[at], height) + flank:
-                        out[count, 0], out[count, 1], out[count, 2], out[count, 3] = row, col, place, height
-                        count += 1
+                    row, col = divmod(np.uint32(pixel), np.uint32(width))
+                    angle = int(place + 0.5) % tables.angles
+                    line = scores[angle]
+                    bar = max(line[at], height) + flank
+                    # Most flanks show in the strip's own scores, which cost nothing more.
+                    if 0 < at < length - 1 and 0 < col < width - 1 and max(line[at - 1], line[at + 1]) > bar:
+                        continue
+                    out[count, 0], out[count, 1], out[count, 2], out[count, 3] = row, col, place, height
+                    out[count, 4] = _summit(evidence, pixel, width, angle, tables, line[at], bar)
+                    count += out[count, 4] >= 0
     return count
 
 

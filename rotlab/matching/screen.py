@@ -9,7 +9,7 @@ import numpy as np
 from ..kernels.harmonics import harmonics
 from ..kernels.nodata import by_count, continued, missing
 from ..kernels.normalised import Family, SteeredScore, cyclic_neighbours
-from ..kernels.poses import ANGLE, COL, ROW, SCORE, no_poses
+from ..kernels.poses import COL, ROW, SCORE, no_poses
 from ..kernels.suppression import distinct
 from ..tiling.sources import padded
 from ..tiling.window import Window
@@ -21,6 +21,8 @@ from .reduction import Reduced
 _ENERGY = 0.9
 # A peak whose neighbour is higher by this much lies on a flank; by less, perhaps on a level ridge.
 _FLANK = 0.02
+# The share of its true height that a peak shows when that is estimated from the pixels round it.
+_SUMMIT = 0.94
 
 
 def mask_family(masks: np.ndarray, angles: np.ndarray, lost: float) -> Family:
@@ -116,17 +118,21 @@ class Screen:
             floors = by_count(hidden, 2 * self.radius + 1, floor - span * self._allowances)
         # Eight bits cannot hold contrast too faint for float32.
         tolerance = 0 if dtype.itemsize == 1 else 1e-5
-        peaks = self.score.peaks(block, self.tables, self.neighbours, floors, _FLANK, tolerance)
-        poses = np.ones((len(peaks), 6))
-        poses[:, ROW], poses[:, COL], poses[:, SCORE] = (
-            peaks[:, 0] + scanned.top,
-            peaks[:, 1] + scanned.left,
-            peaks[:, 3],
+        rows, cols, places, heights, rises = self.score.peaks(
+            block, self.tables, self.neighbours, floors, _FLANK, tolerance
+        ).T
+        # The floor allows for a peak midway between pixels. One that is seen not to lie so loses that.
+        hopes = np.minimum(heights, (heights + rises) * (max(self.reduced.off_grid, 0.1) / _SUMMIT))
+        own_floors = floors[rows.astype(int), cols.astype(int)]
+        angles, ones = self._angles_at(places), np.ones(len(rows))
+        raised = hopes / (1 - (floor - own_floors) / span)
+        poses = np.column_stack(
+            [rows + scanned.top, cols + scanned.left, angles, ones, heights, ones, raised]
         )
-        poses[:, SCORE] /= 1 - (floor - floors[peaks[:, 0].astype(int), peaks[:, 1].astype(int)]) / span
-        poses[:, ANGLE] = self._angles_at(peaks[:, 2])
-        poses = distinct(poses, 1.5, 1.5 * self.step, slope=_FLANK)
-        return poses[own.holds(poses[:, ROW], poses[:, COL])]
+        poses = distinct(poses.compress(hopes >= own_floors, axis=0), 1.5, 1.5 * self.step, slope=_FLANK)
+        poses[:, SCORE] = poses[:, -1]
+        poses = poses[own.holds(poses[:, ROW], poses[:, COL]), :-1]
+        return poses[np.argsort(-poses[:, SCORE])]
 
     def _angles_at(self, places: np.ndarray) -> np.ndarray:
         if self.tables.half:

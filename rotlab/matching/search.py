@@ -21,7 +21,7 @@ from .job import TEMPLATE, Job
 from .view import source_window
 
 STACK_DIMENSIONS = ("time", "frame")
-_QUICK_LOOKS = (0.8, 0.55, 0.42, 0.3)
+_QUICK_LOOKS = (0.8, 0.55, 0.44, 0.36, 0.28)
 
 
 class Search:
