@@ -21,6 +21,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         "-o", "--output", type=output_path, required=True, metavar="FILE", help=".tif or .zarr"
     )
     parser.add_argument(
+        "--scales",
+        type=float,
+        nargs="+",
+        default=(2, 6),
+        metavar="PIXELS",
+        help="an edge must show at each; one small scale keeps thin lines (default: 2 6)",
+    )
+    parser.add_argument(
         "--all", action="store_true", help="also write each pixel's strength, angle and offset, as more bands"
     )
 
@@ -32,6 +40,6 @@ def run(options: Namespace) -> None:
     image = opened_image(options)
     check_output(options.output, MAP_FORMATS, inputs_of(image))
     with cluster(options.scheduler), compilation(), task_bar("Detecting edges"):
-        maps = rotlab.detect_edges(image)
+        maps = rotlab.detect_edges(image, scales=options.scales)
         rotlab.write(maps if options.all else maps["edge"], options.output)
     print(f"Wrote {options.output}.")

@@ -112,41 +112,41 @@ class Search:
         self._scan(number, own if job.has_threshold else (-1.0,) * len(own), 1)
 
     def _scan(self, number: int, floors: tuple[float, ...], share: float) -> None:
-        job, runner, found = self._job, self._runner, self._found[number]
-        tiles, whole = job.tiles(job.halo(floors), self._first), Window.whole(job.ground.shape)
+        """Search every tile of a frame, which advances the progress by `share` of a frame."""
+        job, found, workers = self._job, self._found[number], self._runner.workers
+        tiles = job.tiles(job.halo(floors), self._first)
+        # Floors rise only at fixed checkpoints, so that the number of workers cannot change a result.
         searched, checkpoint = 0, len(tiles) if job.top is None else 4
-        errors: list[Any] = []
+        smallest_wave = 4 if len(tiles) <= 4 and self._first is None else workers
         while searched < len(tiles):
-            # Waves start small for the sake of the first hits. Floors rise only at fixed
-            # checkpoints, so that the number of workers cannot change a result.
-            size = (
-                len(tiles)
-                if len(tiles) <= 4 and self._first is None
-                else min(max(searched, runner.workers), 16 * runner.workers)
-            )
-            wave, halo = tiles[searched : min(searched + size, checkpoint)], job.halo(floors)
-            windows = [core.grown(halo).clipped(whole) for core in wave]
-            pairs = zip(windows, wave, strict=True)
-            for outcome in runner.run(
-                [(source_window(job.ground, window), (window, core, floors)) for window, core in pairs]
-            ):
-                (found if isinstance(outcome, np.ndarray) else errors).append(outcome)
+            # Waves start small for the sake of the first hits.
+            size = min(max(searched, smallest_wave), 16 * workers)
+            wave = tiles[searched : min(searched + size, checkpoint)]
+            self._search_wave(wave, floors, found)
             searched += len(wave)
-            if errors:
-                raise errors[0]
             self.progress = (number + share * searched / len(tiles)) / len(self._found)
             if job.top is not None and searched == checkpoint < len(tiles):
-                floor, checkpoint = (
-                    floor_for_top(self._survivors(number), job.top),
-                    min(2 * checkpoint, checkpoint + 256),
-                )
+                floor = floor_for_top(self._survivors(number), job.top)
                 floors = tuple(max(own, floor) for own in floors)
                 found[:] = [poses[poses[:, SCORE] >= floor] for poses in found]
+                checkpoint += min(checkpoint, 256)
             if sum(map(len, found)) > limits.HITS:
                 raise ValueError(
                     f"The search passed the limit of {limits.HITS:,} hits. "
                     "Raise threshold, or give top or area."
                 )
+
+    def _search_wave(self, cores: list[Window], floors: tuple[float, ...], found: list[np.ndarray]) -> None:
+        """Add the poses of some tiles to `found`, even if another of them fails."""
+        ground, halo = self._job.ground, self._job.halo(floors)
+        windows = {core: core.grown(halo).clipped(Window.whole(ground.shape)) for core in cores}
+        outcomes = self._runner.run(
+            [(source_window(ground, window), (window, core, floors)) for core, window in windows.items()]
+        )
+        found += [outcome for outcome in outcomes if isinstance(outcome, np.ndarray)]
+        for outcome in outcomes:
+            if isinstance(outcome, BaseException):
+                raise outcome
 
     def _survivors(self, number: int) -> np.ndarray:
         return self._job.survivors(np.concatenate([np.empty((0, TEMPLATE + 1)), *self._found[number]]))

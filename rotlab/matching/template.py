@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from ..checks import check_count, check_number
 from ..kernels.resampling import turning, warp_about
@@ -59,7 +60,7 @@ class Template:
             counts &= read_view((mask > 0)[None], ground, Window.whole(ground.shape))[0][0] > 0.5
         if not counts.any():
             raise ValueError("The template's mask is empty, or all of its pixels under the mask are nodata.")
-        if model is None and all((plane[counts] == plane[counts][0]).all() for plane in planes):
+        if model is None and all(_is_constant(plane[counts]) for plane in planes):
             under = "" if counts.all() else " under its mask"
             raise ValueError(f"The template is constant{under}, so it has nothing to match.")
         self.pixels, self.mask = np.array(single_precision(planes)), counts
@@ -76,8 +77,6 @@ class Template:
     @classmethod
     def from_planes(cls, planes: np.ndarray, mask: np.ndarray | None = None, **options: Any) -> Template:
         """A template from pixels that are known to be (band, dy, dx)."""
-        import xarray as xr
-
         return cls(xr.DataArray(planes, dims=("band", "y", "x")), mask, **options)
 
     @classmethod
@@ -177,6 +176,12 @@ class Template:
         from .pictures import template_html
 
         return template_html(self)
+
+
+def _is_constant(values: np.ndarray) -> bool:
+    """Turning a flat area leaves rounding in it, which is nothing to match either."""
+    low, high = float(values.min()), float(values.max())
+    return high - low <= (1e-6 * abs(high) if values.dtype == np.float32 else 0)
 
 
 def _check_size(shape: tuple[int, int], bands: int) -> None:

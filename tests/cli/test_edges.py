@@ -21,3 +21,9 @@ def test_all_adds_the_other_maps(command, airfield):
 def test_bad_outputs_are_refused(command, airfield):
     assert "would overwrite" in command.fails("edges scene.tif -o scene.tif")
     assert ".tif" in command.fails("edges scene.tif -o edges.csv")
+
+
+def test_scales_are_passed_on(command, airfield):
+    command.succeeds("edges scene.tif --scales 1.5 -o edges.tif")
+    with rasterio.open("edges.tif") as edges:
+        np.testing.assert_array_equal(edges.read(1), rotlab.detect_edges("scene.tif", scales=1.5)["edge"])

@@ -55,3 +55,16 @@ def test_known_pixels_continue_for_the_distance_asked():
     found = continued(planes, known, 4)
     assert (found[..., :7] == 7).all()
     assert np.isnan(found[..., 7:]).all()
+
+
+@given(st.integers(1, 70), st.integers(1, 70), st.just(2.0) | st.floats(1, 12), st.integers(-9, 9))
+def test_reducing_equals_a_tent_over_the_pixels_with_their_edges_repeated(height, width, factor, start):
+    planes = np.random.default_rng(2).random((2, height, width), np.float32)
+    found, origin = shrink(planes, factor, (start, start))
+    tents = []
+    for first, count, length in zip(origin, found.shape[1:], planes.shape[1:], strict=True):
+        centres = (first + np.arange(count) + 0.5) * factor - 0.5 - start
+        tent = np.maximum(factor - abs(np.arange(-30, length + 30) - centres[:, None]), 0)
+        tents.append(tent / tent.sum(axis=1, keepdims=True))
+    expected = tents[0] @ np.pad(planes, ((0, 0), (30, 30), (30, 30)), "edge") @ tents[1].T
+    np.testing.assert_allclose(found, expected, atol=1e-5)

@@ -83,3 +83,8 @@ def test_templates_and_regions_draw_themselves_with_names_as_text():
     template = pickle.loads(pickle.dumps(Template(texture((9, 9)), bands=("<b>x",))))
     assert "&lt;b&gt;x" in template._repr_html_()
     assert "rotate(-30)" in Region(1, 2, 30, 10, 30)._repr_svg_()
+
+
+def test_a_flat_area_is_refused_at_any_angle():
+    with pytest.raises(ValueError, match="constant"):
+        rotlab.Template.cut(np.full((60, 60), 201, np.uint8), rotlab.Region(30.3, 29.6, 20, 14, 33))
