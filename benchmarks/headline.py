@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -82,30 +83,30 @@ def bases(data: Path) -> None:
         [{"ms": 1e3 * ours, "SVD ms": 1e3 * svd, "x SVD": svd / ours}],
     )
 
+
+def basis_errors(data: Path) -> None:
     rows, random, scene = [], np.random.default_rng(0), clutter(data, 2560)
-    for size in (15, 16, 25, 49):
-        for shape, mask in (("disc", disc(size)), ("square", None)):
-            worst = worst_report = 0.0
-            for top, left in random.integers(0, 2500, (8, 2)):
-                turned = rotlab.rotations(rotlab.Template(scene[top : top + size, left : left + size], mask))
-                matrix, basis = turned.to_numpy().reshape(360, -1), rotlab.rotation_basis(turned, n_basis=120)
-                optimum = np.sqrt(np.cumsum(scipy.linalg.svdvals(matrix)[::-1] ** 2)[::-1][1:121] / 360)
-                worst = max(worst, (basis.error.to_numpy() - optimum).max())
-                residual = matrix - basis.weight.to_numpy() @ basis.kernel.to_numpy().reshape(120, -1)
-                worst_report = max(
-                    worst_report, abs(np.linalg.norm(residual) / 360**0.5 - float(basis.error[-1]))
-                )
-            rows.append(
-                {
-                    "size": size,
-                    "mask": shape,
-                    "error above the SVD's": worst,
-                    "reported less real": worst_report,
-                }
-            )
-    report("Basis error on real templates, worst of 8 templates and K from 1 to 120", rows)
+    for size, shape in product((15, 16, 25, 49), ("disc", "square")):
+        mask = disc(size) if shape == "disc" else np.ones((size, size), bool)
+        patches = (scene[top:, left:][:size, :size] for top, left in random.integers(0, 2500, (999, 2)))
+        gaps, usual, misreported = [], [], []
+        # A nearly blank patch is no template.
+        for patch in islice((patch for patch in patches if patch[mask].std() > 8), 10):
+            turned = rotlab.rotations(rotlab.Template(patch, mask))
+            matrix, basis = turned.to_numpy().reshape(360, -1), rotlab.rotation_basis(turned, n_basis=120)
+            optimum = np.sqrt(np.cumsum(scipy.linalg.svdvals(matrix)[::-1] ** 2)[::-1][1:121] / 360)
+            gaps.append(basis.error.to_numpy() - optimum)
+            usual.append(gaps[-1][min(rotlab.rotation_basis(turned).sizes["basis"], 120) - 1])
+            residual = matrix - basis.weight.to_numpy() @ basis.kernel.to_numpy().reshape(120, -1)
+            misreported.append(abs(np.linalg.norm(residual) / 360**0.5 - float(basis.error[-1])))
+        rows.append(
+            {"size": size, "mask": shape, "at 95% energy": max(usual), "at any K to 120": np.max(gaps)}
+            | {"reported less real": max(misreported)}
+        )
+    report("Basis error above the SVD's, worst of 10 real patches", rows)
 
 
 def run(data: Path) -> None:
     searches(data)
     bases(data)
+    basis_errors(data)

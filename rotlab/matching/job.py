@@ -29,8 +29,6 @@ from .view import to_view
 TEMPLATE = 6
 # An exact copy can score this much under 1.
 _ROUNDING = 1e-4
-# Up to this many pixels, reading an image again costs less than screening it finely once.
-_QUICK_LOOK_PIXELS = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -106,11 +104,6 @@ class Job:
             )
         return cls(ground, tuple(targets), top, threshold is not None or top is None, max_overlap, within)
 
-    @property
-    def suits_quick_looks(self) -> bool:
-        is_small = math.prod(self.ground.shape) <= _QUICK_LOOK_PIXELS
-        return is_small and not any(target.is_learned for target in self.targets)
-
     def halo(self, floors: tuple[float, ...]) -> int:
         return max(target.matcher.reach(floor) for target, floor in zip(self.targets, floors, strict=True))
 
@@ -141,6 +134,13 @@ class Job:
                 )
             )
         return tiles
+
+    def patches(self) -> list[Window]:
+        """A few small cores, far apart, that show what the ground scores."""
+        shape = np.array(self.ground.shape)
+        sides = np.clip(shape // 8, 1, 128)
+        corners = (np.array([[1, 3], [3, 7], [5, 1], [7, 5]]) / 8 * shape - sides / 2).astype(int)
+        return list({Window(*corner.tolist(), *(corner + sides).tolist()): None for corner in corners})
 
     def search_tile(
         self, pixels: np.ndarray, window: Window, core: Window, floors: tuple[float, ...]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import geopandas
@@ -21,7 +23,9 @@ from .job import TEMPLATE, Job
 from .view import source_window
 
 STACK_DIMENSIONS = ("time", "frame")
-_QUICK_LOOKS = (0.8, 0.55, 0.44, 0.36, 0.28)
+# Up to this many pixels, reading an image again costs less than screening it finely once.
+_QUICK_LOOK_PIXELS = 1 << 26
+_QUICK_LOOKS = (0.8, 0.55)
 
 
 class Search:
@@ -101,15 +105,36 @@ class Search:
 
     def _search_frame(self, number: int) -> None:
         job = self._job
-        own = tuple(target.threshold for target in job.targets)
-        # Strong matches are far cheaper to find, and there may be enough of them for `top`.
-        if not job.has_threshold and job.suits_quick_looks:
-            for floor in _QUICK_LOOKS:
-                self._scan(number, (floor,) * len(own), 0)
-                if len(self._survivors(number)) >= (job.top or 0):
-                    return
-                self._found[number] = []
-        self._scan(number, own if job.has_threshold else (-1.0,) * len(own), 1)
+        if job.has_threshold:
+            self._scan(number, tuple(target.threshold for target in job.targets), 1)
+            return
+        for floor, share in self._floors_for_top(number):
+            self._found[number] = []
+            self._scan(number, (floor,) * len(job.targets), share)
+            if len(self._survivors(number)) >= (job.top or 0):
+                return
+
+    def _floors_for_top(self, number: int) -> Iterator[tuple[float, float]]:
+        """Falling floors to try until one gives enough hits, each with its share of the progress.
+
+        A plain template's search costs far less the higher its floor is.
+        """
+        job = self._job
+        if not any(target.is_learned for target in job.targets):
+            area = math.prod(job.ground.shape)
+            if area <= _QUICK_LOOK_PIXELS:
+                yield from ((floor, 0) for floor in _QUICK_LOOKS)
+                if len(self._survivors(number)) > (job.top or 0) / 3:
+                    yield _QUICK_LOOKS[-1] - 0.1, 0
+            patches, found = job.patches(), [np.empty((0, TEMPLATE + 1))]
+            self._search_wave(patches, (-1.0,) * len(job.targets), found)
+            scores = job.survivors(np.concatenate(found))[:, SCORE]
+            # What a few of the patches' peaks reach, enough of the whole image's very likely reach too.
+            rank = int(2 + 2 * (job.top or 0) * sum(math.prod(patch.shape) for patch in patches) / area)
+            if rank < len(scores):
+                floor = min(float(scores[rank]), _QUICK_LOOKS[-1] - 0.05)
+                yield from ((floor, 1), (floor - 0.1, 1))
+        yield -1.0, 1
 
     def _scan(self, number: int, floors: tuple[float, ...], share: float) -> None:
         """Search every tile of a frame, which advances the progress by `share` of a frame."""
@@ -124,7 +149,7 @@ class Search:
             wave = tiles[searched : min(searched + size, checkpoint)]
             self._search_wave(wave, floors, found)
             searched += len(wave)
-            self.progress = (number + share * searched / len(tiles)) / len(self._found)
+            self.progress = max(self.progress, (number + share * searched / len(tiles)) / len(self._found))
             if job.top is not None and searched == checkpoint < len(tiles):
                 floor = floor_for_top(self._survivors(number), job.top)
                 floors = tuple(max(own, floor) for own in floors)

@@ -46,11 +46,12 @@ _SCREEN_FLOOR, _EXAMPLE_FLOOR = 0.47, 0.7
 
 
 class Lesson(NamedTuple):
-    """What one filter is fitted to, beside the ordinary ground and the rejected poses."""
+    """What one filter is fitted to, beside the ordinary ground."""
 
     objects: np.ndarray
     weights: np.ndarray
     hard: np.ndarray
+    rejected: np.ndarray
 
 
 class Miner:
@@ -106,19 +107,23 @@ class Miner:
 
     def _fit(self, lesson: Lesson) -> Filter:
         ground = np.concatenate(
-            [self.frame.describe(np.concatenate([self.rejected, lesson.hard])), self.ordinary]
+            [self.frame.describe(np.concatenate([lesson.rejected, lesson.hard])), self.ordinary]
         )
-        weights = np.where(np.arange(len(ground)) < len(self.rejected), _REJECTED_WEIGHT, 1.0)
+        weights = np.where(np.arange(len(ground)) < len(lesson.rejected), _REJECTED_WEIGHT, 1.0)
         return self.frame.fit(self._target(lesson), ground, weights)
 
     def _target(self, lesson: Lesson) -> np.ndarray:
         return np.average(self.frame.describe(lesson.objects), 0, lesson.weights)
 
     def _anchor(self) -> None:
-        """Fit the filter that knows only the user's marks."""
-        self.anchor = self._fit(Lesson(self.examples, np.ones(len(self.examples)), self.examples[:0]))
+        """Fit the examples against ordinary ground alone.
 
-    def _judge(self, lesson: Lesson, share: float = _LAST_ANCHOR_SHARE) -> Filter:
+        Against a negative that resembles them, a filter of a few examples would keep only their noise.
+        """
+        none = self.examples[:0]
+        self.anchor = self._fit(Lesson(self.examples, np.ones(len(self.examples)), none, none))
+
+    def _judge(self, lesson: Lesson, share: float) -> Filter:
         general, anchor = self._fit(lesson), self.anchor
         weights = general.weights + share * (anchor.weights - general.weights)
         return Filter(general.points, weights, general.zero + share * (anchor.zero - general.zero))
@@ -167,7 +172,6 @@ class Miner:
         if is_copy.any():
             warnings.warn(_INSEPARABLE, stacklevel=4)
         self.negatives, self.rejected = self.negatives[~is_copy], rejected[~is_copy]
-        self._anchor()
 
     def _lesson(self, most: int, sure: float) -> Lesson:
         """The examples and up to `most` sure finds, against poses that are surely not objects."""
@@ -179,9 +183,8 @@ class Miner:
         weights[: len(self.examples)] = max(2, len(adopted) / 10)
         # What lies between is left alone: in a full harbour most of the pool is boats.
         hard = self.pool[evidence < _GROUND][:_HARD]
-        return Lesson(
-            objects, weights, np.concatenate([hard, self.frame.beside(objects, _BESIDE, self.generator)])
-        )
+        hard = np.concatenate([hard, self.frame.beside(objects, _BESIDE, self.generator)])
+        return Lesson(objects, weights, hard, self.rejected)
 
     def _obedient(self, judge: Filter, lesson: Lesson) -> Filter:
         """The judge with its zero at a threshold that every example passes and every negative fails."""
@@ -193,9 +196,9 @@ class Miner:
             stubborn = rejected[rejected[:, SCORE] > level - _CLEARANCE]
             if not len(stubborn) or attempt == _CORRECTIONS:
                 break
-            self.rejected = np.concatenate([self.rejected, *[stubborn] * 2])
-            self._anchor()
-            judge = self._judge(lesson)
+            lesson = lesson._replace(rejected=np.concatenate([lesson.rejected, *[stubborn] * 2]))
+            # The anchor knows no negatives, so in the end it must give way.
+            judge = self._judge(lesson, _LAST_ANCHOR_SHARE * min((_CORRECTIONS - attempt - 1) / 3, 1))
         strongest = rejected[:, SCORE].max(initial=-np.inf)
         if strongest < weakest - _CLEARANCE / 4:
             level = max(level, min(strongest + _CLEARANCE, (strongest + weakest) / 2))
