@@ -49,7 +49,10 @@ def functions(folder: Path) -> None:
     pixels, grey = image.to_numpy(), image.to_numpy()[1].astype(np.float32)
     region = rotlab.Region(first.row, first.col, 65, 65, first.angle)
     template = rotlab.Template.cut(grey, region)
-    hits, side = rotlab.find(grey, template, top=1000), rotlab.rotations(template).shape[-1]
+    hits, side = (
+        rotlab.find(grey, template, top=1000).set_crs(image.rio.crs),
+        rotlab.rotations(template).shape[-1],
+    )
     manifolds = [rotlab.fit_manifold(bank) for bank in (rotlab.banks.step_edges(), rotlab.banks.gabor())]
     with rasterio.open(rotlab.write(image, path)) as file:
         profile = file.profile | {"predictor": file.tags(ns="IMAGE_STRUCTURE").get("PREDICTOR", 1)}

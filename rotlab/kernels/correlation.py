@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -22,6 +23,7 @@ _SPECTRA_BYTES = 128 << 20
 _KEPT_SHAPES = 12
 # The interpreter's work on a tile, as transformed pixels.
 _TILE_COST = 200_000
+_kept = threading.local()
 
 
 def _cuts(length: int, kernel: int, output: int, unit: int) -> Cuts:
@@ -119,7 +121,7 @@ class Correlator:
             out = aligned_empty(len(self.kernels), *output)
         wide = out if output[1] >= LANES else np.empty((len(out), output[0], LANES), np.float32)
         down, across = map(fourier.plan, shape)
-        strip, work = aligned_empty(2 * LANES * max(shape)), aligned_empty(2 * (shape[0] + 1) * shape[1])
+        strip, work = _workspace(shape)
         batch = 2 * max(_SPECTRA_BYTES // spectrum.nbytes, 1)
         for first in range(0, len(out), batch):
             spectra = self._spectra.get(shape)
@@ -177,8 +179,18 @@ def centred(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return planes, offsets + means
 
 
+def _workspace(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    """Room for a strip and a tile. Each thread keeps its last, unless that is large."""
+    last, room = getattr(_kept, "workspace", (None, None))
+    if last != shape or room is None:
+        room = aligned_empty(2 * LANES * max(shape)), aligned_empty(2 * (shape[0] + 1) * shape[1])
+        if shape[0] * shape[1] <= 512**2:
+            _kept.workspace = shape, room
+    return room
+
+
 def _transform(planes: np.ndarray, shape: Shape) -> np.ndarray:
     spectra = aligned_empty(len(planes), shape[0] // LANES, shape[1], 2 * LANES)
-    strip = aligned_empty(2 * LANES * max(shape))
+    strip = _workspace(shape)[0]
     fourier.transform(np.ascontiguousarray(planes), *map(fourier.plan, shape), strip, spectra)
     return spectra

@@ -257,7 +257,9 @@ def _climb(
             # `gain` is twice the rise that the quadratic model expects.
             if best + 2 * gain + 0.01 < floor:
                 break
-            if not length * shortened > tolerance or gain * shortened < 2 * least_rise:
+            # Noise moves a poor match's peak by more than the last steps towards it would.
+            wanted = max(least_rise, 4e-4 * (1 - best)) if least_rise else 0.0
+            if not length * shortened > tolerance or gain * shortened < 2 * wanted:
                 # So short a step is sure to help, and too slight to be worth scoring.
                 for axis in range(4 if length < _SURE_STEP else 0):
                     state[axis] = trial[axis]

@@ -80,7 +80,9 @@ class Cascade:
         if stage.sample is not None:
             poses = climb(level.planes, stage.sample, poses, floor=floor - 0.03, **limits)
         poses = climb(level.planes, pattern, poses, floor=floor, **limits)
-        poses = poses[(poses[:, SCORE] >= floor) & (poses[:, VISIBLE] >= self.query.min_visible - 0.2)]
+        # A finer level may still move a pose, and so uncover a pixel or two of its width.
+        least_visible = self.query.min_visible - min(0.02 + 2 / stage.thickness, 0.2)
+        poses = poses[(poses[:, SCORE] >= floor) & (poses[:, VISIBLE] >= least_visible)]
         # Detail that this level lacks can change the order of rivals at one place by no more than it holds.
         lead = 0.04 + (1 - stage.kept) / 2
         return level.to_image(

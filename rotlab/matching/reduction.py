@@ -23,7 +23,7 @@ _KEPT_PER_MISMATCH, _LEAST_SIGNIFICANCE = 0.9, 3.2
 # Fine stripes alias, so that what a level shows of them depends on where its pixels fall.
 _LEAST_STEADINESS = 0.92
 # A level's climb is rehearsed on a sample of its points when it has this many.
-_MANY_POINTS, _SAMPLE_POINTS = 16_000, 4_000
+_MANY_POINTS, _SAMPLE_POINTS = 40_000, 4_000
 
 
 class Reduced:
