@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import json
 import os
 import re
@@ -151,18 +152,33 @@ def read_hits(
 
 def _read_csv(path: Path) -> geopandas.GeoDataFrame:
     try:
-        text = pd.read_csv(path, dtype=str, keep_default_na=False).rename(columns=_unescaped)
+        # Spreadsheets separate by semicolons or tabs too, which pandas tells from the first line.
+        options: dict[str, Any] = {
+            "sep": None,
+            "engine": "python",
+            "encoding": "utf-8-sig",
+            "skipinitialspace": True,
+        }
+        text = (
+            pd.read_csv(path, dtype=str, keep_default_na=False, **options)
+            .fillna("")
+            .rename(columns=_column_name)
+        )
         if "geometry" not in text:
-            raise ValueError("its first line must name comma-separated columns, one of them geometry")
+            raise ValueError("its first line must name the columns, one of them geometry")
         text = text[(text != "").any(axis=1)].reset_index(drop=True)
         footprints = shapely.from_wkt(text.pop("geometry").to_numpy(object))
-    except (ValueError, shapely.errors.GEOSException) as error:
+    except (ValueError, csv.Error, shapely.errors.GEOSException) as error:
         cause = str(error).strip().rstrip(".")
-        raise ValueError(f"{path} is not a comma-separated UTF-8 table of hits: {cause}.") from None
+        raise ValueError(f"{path} is not a UTF-8 table of hits: {cause}.") from None
+    # A score is at most 1, so a comma in one cannot separate thousands.
+    has_decimal_commas = "score" in text and text["score"].str.contains(",").any()
     for name in text.columns:
         values = text[name].map(_unescaped)
         if name in (*NUMBER_COLUMNS, *MAP_COLUMNS):
             values = values.where(values != "")
+            if has_decimal_commas:
+                values = values.str.replace(",", ".")
         elif name != "template" and len(values):
             numbers = pd.to_numeric(values, errors="coerce")
             # Only what reads back as it was written is a number, so an identifier such as 007 stays text.
@@ -172,6 +188,13 @@ def _read_csv(path: Path) -> geopandas.GeoDataFrame:
                 values = values == "True"
         text[name] = values
     return geopandas.GeoDataFrame(text, geometry=footprints)
+
+
+def _column_name(heading: str) -> str:
+    """rotlab's own columns in any case and spacing, and the user's as they are."""
+    plain = heading.strip().lower()
+    is_own = plain in (*NUMBER_COLUMNS, *MAP_COLUMNS, "template", "geometry", "status")
+    return plain if is_own else _unescaped(heading)
 
 
 def _existing(path: str | os.PathLike[str]) -> Path:

@@ -99,9 +99,18 @@ def test_a_spoiled_table_is_refused(tmp_path, image):
     ):
         with pytest.raises(ValueError, match=message):
             read_hits(write(table, tmp_path / "a.csv"), ground)
-    hits.to_csv(tmp_path / "a.csv", sep=";")
-    with pytest.raises(ValueError, match="comma-separated"):
+    (tmp_path / "a.csv").write_text("My hits\n" + hits.to_csv())
+    with pytest.raises(ValueError, match="not a UTF-8 table"):
         read_hits(tmp_path / "a.csv", ground)
+
+
+@pytest.mark.parametrize("options", [{"sep": ";", "decimal": ","}, {"sep": "\t"}, {"encoding": "utf-8-sig"}])
+def test_a_table_that_a_spreadsheet_saved_reads_the_same(tmp_path, image, options):
+    ground = Ground.of(image)
+    hits = hits_on(ground)
+    pd.DataFrame(hits).rename(columns=str.title).to_csv(tmp_path / "a.csv", index=False, **options)
+    back = read_hits(tmp_path / "a.csv", ground)
+    pd.testing.assert_frame_equal(back.drop(columns="geometry"), hits.drop(columns="geometry"))
 
 
 def test_hits_from_a_crop_land_on_the_whole_image(tmp_path, image):
