@@ -107,7 +107,7 @@ def test_a_spoiled_table_is_refused(tmp_path, image):
 @pytest.mark.parametrize("options", [{"sep": ";", "decimal": ","}, {"sep": "\t"}, {"encoding": "utf-8-sig"}])
 def test_a_table_that_a_spreadsheet_saved_reads_the_same(tmp_path, image, options):
     ground = Ground.of(image)
-    hits = hits_on(ground)
+    hits = hits_on(ground).assign(template="été; 1,5")
     pd.DataFrame(hits).rename(columns=str.title).to_csv(tmp_path / "a.csv", index=False, **options)
     back = read_hits(tmp_path / "a.csv", ground)
     pd.testing.assert_frame_equal(back.drop(columns="geometry"), hits.drop(columns="geometry"))
