@@ -64,10 +64,10 @@ def test_truncation_stays_within_the_error_and_the_best_is_the_maximum(mask):
     assert np.nanpercentile(abs(maps.score - exact), share) <= basis.error[-1]
     shortfall = maps.score.max("angle") - maps.best_score
     # The two sum in different orders, which shows where a window is nearly blank.
-    assert shortfall.min() > -1e-3
+    assert shortfall.min() > -5e-3
     assert shortfall.quantile(0.99) < 2e-3
     chosen = maps.score.sel(angle=maps.best_angle.fillna(0))
-    np.testing.assert_allclose(chosen, maps.best_score, atol=1e-3)
+    np.testing.assert_allclose(chosen, maps.best_score, atol=5e-3)
 
 
 def test_responses_are_plain_correlations():

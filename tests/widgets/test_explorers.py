@@ -137,7 +137,7 @@ def test_any_bank_gets_its_previews_even_beside_nodata(bank):
         (lambda: BasisExplorer(CHIP, n_angles=10, n_basis=11), "cannot exceed"),
         (lambda: BasisExplorer(np.random.default_rng(0).random((9, 9, 3)), SCENE), "3 bands"),
         (lambda: ManifoldExplorer(np.ones((9, 9))), "shape"),
-        (lambda: ManifoldExplorer(order=0), "order=0"),
+        (lambda: ManifoldExplorer(order=0), "order must be from 1"),
     ],
 )
 @pytest.mark.filterwarnings("error")
