@@ -52,10 +52,8 @@ def run(data: Path, sides: tuple[int, int] = SIDES) -> None:
         report("find on two threads (targets: under 1000 MB, at most 4 times reading)", rows)
         print(f"Peak memory grows by {rows[1]['peak MB'] / rows[0]['peak MB'] - 1:.0%} (target: under 25%)")
 
-        one, two = (
-            min(measured(find_planted, small, count)["seconds"] for _ in range(2)) for count in (1, 2)
-        )
-        print(f"One thread {one:.2f} s, two {two:.2f} s: {one / two:.2f} times as fast (target: 1.7)")
+        cores(small, 5)
+        cores(large, 2)
 
         jobs = {learn_and_find: large, find_large: large, write_scores: small, write_edges: small}
         report(
@@ -67,6 +65,15 @@ def run(data: Path, sides: tuple[int, int] = SIDES) -> None:
         )
         report("Graphs for 100 gigapixels (target: under 5 s each)", graph_times(Path(folder)))
         report("Two worker processes against threads", on_a_cluster(small))
+
+
+def cores(path: Path, repeats: int) -> None:
+    one, two = (
+        min(measured(find_planted, path, count)["seconds"] for _ in range(repeats)) for count in (1, 2)
+    )
+    print(
+        f"{path.stem} px: one thread {one:.2f} s, two {two:.2f} s: {one / two:.2f} times as fast (target: 1.7)"
+    )
 
 
 def pattern(side: int, seed: int, blur: float) -> np.ndarray:

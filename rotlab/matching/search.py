@@ -142,9 +142,9 @@ class Search:
         tiles = job.tiles(job.halo(floors), self._first)
         # Floors rise only at fixed checkpoints, so that the number of workers cannot change a result.
         searched, checkpoint = 0, len(tiles) if job.top is None else 4
-        smallest_wave = 4 if len(tiles) <= 4 and self._first is None else workers
+        smallest_wave = workers if self._first else 8 * workers
         while searched < len(tiles):
-            # Waves start small for the sake of the first hits.
+            # Workers idle at the end of each wave, so they start small only for the sake of `first`.
             size = min(max(searched, smallest_wave), 16 * workers)
             wave = tiles[searched : min(searched + size, checkpoint)]
             self._search_wave(wave, floors, found)
