@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...kernels.detail import blur, known_pixels, local_mean, tent
 from ...kernels.poses import ANGLE, SCALE
 from ...kernels.refinement import Pattern, climb
 from ..region import Region
-from .detail import blur, known_pixels, local_mean, tent
 from .frames import Frame, centred_pose, pose_in_frame
 
 # A larger target is sampled more sparsely, so that the work on a frame does not grow with it.

@@ -7,11 +7,11 @@ import math
 import numpy as np
 
 from ...kernels.correlation import Correlator
+from ...kernels.detail import evened, known_pixels, tent
 from ...kernels.poses import ANGLE, SCALE, SCORE
 from ...kernels.refinement import Pattern, climb
 from ...kernels.resampling import shrink, turning, warp_about
 from .appearance import Appearance
-from .detail import evened, known_pixels, tent
 from .frames import Frame, centred_pose, pose_in_frame
 
 # The target is reduced to about this many pixels a side, and sought this many of them each way.

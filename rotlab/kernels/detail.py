@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...kernels.compiling import compiled
-from ...kernels.resampling import writable_float32
-from ...kernels.simd import LANES, load, splat, store
+from .compiling import compiled
+from .resampling import writable_float32
+from .simd import LANES, load, splat, store
 
 
 def tent(reach: int) -> np.ndarray:
