@@ -71,9 +71,7 @@ def cores(path: Path, repeats: int) -> None:
     one, two = (
         min(measured(find_planted, path, count)["seconds"] for _ in range(repeats)) for count in (1, 2)
     )
-    print(
-        f"{path.stem} px: one thread {one:.2f} s, two {two:.2f} s: {one / two:.2f} times as fast (target: 1.7)"
-    )
+    print(f"{path.stem} px: one thread {one:.2f} s, two {two:.2f} s: {one / two:.2f} times (target: 1.7)")
 
 
 def pattern(side: int, seed: int, blur: float) -> np.ndarray:

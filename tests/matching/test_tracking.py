@@ -10,7 +10,7 @@ from scipy import ndimage
 
 import rotlab
 from rotlab.cli import main
-from rotlab.matching.tracking.detail import blur, tent
+from rotlab.kernels.detail import blur, tent
 from rotlab.samples.sequences import exposed, paste, texture
 
 SHAPE = (160, 240)
