@@ -13,7 +13,7 @@ from scenes import disc, errors, texture
 import rotlab
 
 # Learned from one aircraft of `rotlab.samples.airfield(1024)`. Keep it, and add one for each version.
-VERSION_1 = Path(__file__).with_name("aircraft_version_1.rotlab")
+VERSION_1 = Path(__file__).parents[1] / "released" / "aircraft_version_1.rotlab"
 
 
 def altered(tmp_path, description=None, **arrays):
