@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 import rotlab
-from rotlab.raster.ground import Ground
-from rotlab.raster.image import as_image
-from rotlab.raster.reader import sample_windows
+from rotlab.io.images.image import as_image, view_of
+from rotlab.io.images.reader import sample_windows
 from rotlab.tiling.sources import read_window
 
 from .harness import report
@@ -41,7 +40,7 @@ def check(path: Path) -> dict[str, Any]:
         return row | {"hits": 0, "right": False}
     best = hits.iloc[0]
     distance, turn = np.hypot(best.row - centre[0], best.col - centre[1]), abs(best.angle - ANGLE)
-    is_placed = ("x" in hits) == Ground.of(image).is_georeferenced
+    is_placed = ("x" in hits) == view_of(image).is_georeferenced
     figures = {"hits": len(hits), "score": best.score, "error px": distance, "error degrees": turn}
     return row | figures | {"right": bool(distance < 0.5 and turn < 1 and is_placed)}
 

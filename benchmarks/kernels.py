@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import scipy.fft
 
+from rotlab.geometry.poses import Poses
 from rotlab.kernels.compiling import compiled
 from rotlab.kernels.correlation import Correlator, centred
 from rotlab.kernels.family import family_maximum
-from rotlab.kernels.refinement import Pattern, climb
+from rotlab.kernels.refinement import Pattern
 from rotlab.kernels.resampling import shrink
 from rotlab.kernels.simd import LANES, aligned_empty, load, store
+from rotlab.matchers.intensity.climbing import exact_scores
 
 from .harness import best_time, one_core, report
 
@@ -36,7 +38,7 @@ def run(data: Path) -> None:
     random = np.random.default_rng(0)
     image = random.random((1, 2048, 2048), np.float32)
     correlator = Correlator(random.random((KERNELS, 1, 17, 17)))
-    spectrum = correlator.spectrum(centred(image[:, :TILE, :TILE])[0][:1], (TILE, TILE))
+    spectrum = correlator.spectrum(centred(image[:, :TILE, :TILE])[0], (TILE, TILE))
     responses, weights = aligned_empty(KERNELS, TILE - 16, TILE - 16), random.random((MEMBERS, KERNELS))
     tiles = random.random((KERNELS // 2, TILE, TILE)).astype(np.complex64)
     transforms = tiles.size * 5 * np.log2(TILE**2)
@@ -60,7 +62,7 @@ def run(data: Path) -> None:
         ),
         (
             "exact score and gradient",
-            lambda: climb(image, pattern, poses, tolerance=np.inf),
+            lambda: exact_scores(image, pattern, Poses(*poses.T)),
             OPERATIONS_PER_POINT * len(poses) * 41**2,
             "GFLOP/s",
         ),

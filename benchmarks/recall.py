@@ -12,8 +12,8 @@ from PIL import Image
 from scipy import ndimage, spatial
 
 import rotlab
-from rotlab.kernels.poses import SCORE
-from rotlab.kernels.refinement import climb
+from rotlab.geometry.poses import Poses
+from rotlab.matchers.intensity.climbing import exact_scores
 
 from .harness import report
 from .peers import opencv_loop
@@ -95,11 +95,12 @@ def returned(case: Case, peaks: np.ndarray, hits: pd.DataFrame) -> np.ndarray:
 
 def exact_peaks(case: Case, template: rotlab.Template, peaks: np.ndarray) -> np.ndarray:
     """The peaks with their best exact score at every second degree and half pixel round them."""
-    steps = np.reshape(np.meshgrid([-0.5, 0, 0.5], [-0.5, 0, 0.5], np.arange(0, 360, 2)), (3, -1)).T
-    poses, peaks, image = np.ones((len(steps), 6)), peaks.copy(), case.image[None].astype(np.float32)
+    down, right, angles = np.meshgrid([-0.5, 0, 0.5], [-0.5, 0, 0.5], np.arange(0, 360, 2))
+    peaks, image = peaks.copy(), case.image[None].astype(np.float32)
     for peak in peaks:
-        poses[:, :3] = steps + np.append(peak[:2], 0)
-        peak[2] = climb(image, template.stencil.pattern, poses, tolerance=np.inf)[:, SCORE].max()
+        peak[2] = exact_scores(
+            image, template.stencil.pattern, Poses.at(peak[0] + down, peak[1] + right, angles)
+        ).max()
     return peaks
 
 

@@ -16,8 +16,10 @@ import rasterio
 from rasterio.enums import Resampling
 
 import rotlab
-from rotlab.matching.hits import hit_table
-from rotlab.raster.ground import Ground
+from rotlab.geometry.boxes import Footprint
+from rotlab.geometry.poses import Poses
+from rotlab.io.images.image import view_of
+from rotlab.io.tables.hits import hit_table
 
 from .harness import report
 
@@ -91,11 +93,10 @@ def _write_mosaic(path: Path) -> Any:
 
 
 def _write_hits(image: Path, path: Path) -> None:
-    random, ones = np.random.default_rng(0), np.ones(HITS)
+    random = np.random.default_rng(0)
     row, col, angle, score = random.uniform([0, 0, 0, 0.5], [SIDE, SIDE, 360, 1], (HITS, 4)).T
-    poses = {"row": row, "col": col, "angle": angle, "score": score, "height": 60 * ones, "width": 55 * ones}
-    others = {"size_ratio": ones, "visible": ones, "is_round": ones < 0, "has_front": ones > 0}
-    rotlab.write(hit_table(Ground.of(image), template=["aircraft"] * HITS, **poses, **others), path)
+    boxes = Footprint(60, 55).at(Poses.at(row, col, angle))
+    rotlab.write(hit_table(view_of(image), boxes, score=score, template="aircraft", has_front=True), path)
 
 
 def _first_hits(lab: Any, example: Any) -> list[dict[str, Any]]:

@@ -1,18 +1,19 @@
 from . import banks, plot, samples, widgets
+from .basis.maps import correlate
+from .basis.rotations import rotation_basis, rotations
 from .extension import load_ipython_extension
+from .io.images.opening import open_image
+from .io.writing.results import write
+from .learning.teaching import learn
 from .manifolds.decomposition import decompose
 from .manifolds.edges import detect_edges
 from .manifolds.fitting import fit_manifold, manifold_distance
 from .manifolds.reconstruction import reconstruct
-from .matching.basis import rotation_basis, rotations
-from .matching.learning import learn
-from .matching.maps import correlate
-from .matching.region import Region
-from .matching.search import Search, find, search
-from .matching.template import Template
-from .matching.tracking import Tracker, track
-from .raster.opening import open_image
-from .raster.writing import write
+from .searching.find import find, search
+from .searching.running import Search
+from .templates.region import Region
+from .templates.template import Template
+from .tracking.tracker import Tracker, track
 from .widgets.viewer import explore
 
 __version__: str

@@ -24,12 +24,34 @@ MAX_SIZE = 1023
 def step_edges(
     size: int = 13, *, n_angles: int = 18, offsets: ArrayLike | None = None, taper: float | None = None
 ) -> xr.DataArray:
-    """Straight steps at every direction and offset: Figure 4 of Cai, Li and Zheng.
+    """Straight steps at every direction and offset.
 
-    `angle` is the edge's normal, from dark to bright, at `n_angles` values over 360 degrees. `offset` is how
-    far along the normal the edge lies from the filter's centre. The default is five offsets, from -2 to 2 at
-    `size` 13, from -0.5 to 0.5 at 3, and in proportion at other sizes. The filters fill their square unless
-    `taper` gives the standard deviation of a round Gaussian window.
+    Parameters
+    ----------
+    size : int
+        The odd side of the filters, in pixels.
+    n_angles : int
+        The number of normals, from dark to bright, over 360 degrees.
+    offsets : sequence of float, optional
+        How far along the normal the edge lies from the centre, in pixels. The default is five, from -2 to 2
+        at `size` 13, from -0.5 to 0.5 at 3, and in proportion at other sizes.
+    taper : float, optional
+        The standard deviation, in pixels, of a round Gaussian window. By default steps fill their square.
+
+    Returns
+    -------
+    xarray.DataArray
+        (member, dy, dx), each zero-mean and unit-norm, with `angle` in degrees and `offset` on `member`.
+
+    References
+    ----------
+    C. Cai, L. Li and C. Zheng (2018), "Image elementary manifold and its application in image analysis",
+    Figure 4.
+
+    Examples
+    --------
+    >>> rotlab.banks.step_edges().shape
+    (90, 13, 13)
     """
     _check_size(size)
     if offsets is None:
@@ -50,9 +72,29 @@ def gabor(
 ) -> xr.DataArray:
     """Gabor filters at every direction and wavelength, all on one round support.
 
-    The even (real) part answers to bright lines and repeats after 180 degrees. The odd (imaginary) part
-    answers to edges, with `angle` from dark to bright over 360 degrees. `bandwidth` is in octaves at half
-    height. The default `size` holds two of the longest waves.
+    Parameters
+    ----------
+    size : int, optional
+        The odd side of the filters, in pixels. The default holds two of the longest waves.
+    part : {"even", "odd"}
+        The even (real) part answers to bright lines and repeats after 180 degrees. The odd (imaginary) part
+        answers to edges, with `angle` from dark to bright over 360 degrees.
+    wavelengths : float or sequence
+        In pixels.
+    n_angles : int
+        The number of directions.
+    bandwidth : float
+        In octaves, at half height.
+
+    Returns
+    -------
+    xarray.DataArray
+        (member, dy, dx), each zero-mean and unit-norm, with `angle` in degrees and `wavelength` on `member`.
+
+    Examples
+    --------
+    >>> rotlab.banks.gabor(wavelengths=[4, 8]).shape
+    (72, 17, 17)
     """
     return _wave_bank("gabor", size, part, wavelengths, n_angles, bandwidth=bandwidth)
 
@@ -68,8 +110,22 @@ def log_gabor(
 ) -> xr.DataArray:
     """Log-Gabor filters at every direction and wavelength, all on one round support.
 
-    The arguments are those of `gabor`, and `spread` is the width in degrees, at half height, of the range of
-    directions that one filter passes.
+    Parameters
+    ----------
+    size, part, wavelengths, n_angles, bandwidth
+        As for `gabor`.
+    spread : float
+        The width in degrees, at half height, of the range of directions that one filter passes.
+
+    Returns
+    -------
+    xarray.DataArray
+        (member, dy, dx), each zero-mean and unit-norm, with `angle` in degrees and `wavelength` on `member`.
+
+    Examples
+    --------
+    >>> rotlab.banks.log_gabor(part="odd").shape
+    (36, 13, 13)
     """
     return _wave_bank("log_gabor", size, part, wavelengths, n_angles, bandwidth=bandwidth, spread=spread)
 

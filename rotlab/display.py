@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import dask
 import numpy as np
 
-from .raster.image import RGB, as_image, band_names
-from .raster.reader import sample_windows
+from .io.images.image import as_image
+from .io.images.labels import RGB, band_names
+from .io.images.reader import sample_windows
+from .kernels.blocks import block_sums
 from .tiling.sources import chunk_windows, read_window
 from .tiling.window import Window
 
@@ -38,15 +40,16 @@ class Stretch(NamedTuple):
     @classmethod
     def from_pixels(cls, pixels: np.ndarray, bands: tuple[int, ...]) -> Stretch:
         """The stretch for some of the bands of (band, ...) pixels in memory."""
-        values = pixels.reshape(len(pixels), -1)
-        values = values[list(bands), :: values.shape[1] // (4 * SAMPLE_PIXELS + 1) | 1]
+        flat = pixels.reshape(len(pixels), -1)
+        values = flat[list(bands), :: flat.shape[1] // (4 * SAMPLE_PIXELS + 1) | 1]
         values = values.compress(np.isfinite(values).all(axis=0), axis=1).astype(float)
         if not values.size:
             return cls(bands, (0.0,) * len(bands), (1.0,) * len(bands))
         low, high = np.percentile(values, PERCENTILES, axis=1)
-        # A few bright specks on a plain ground lie beyond the percentiles, but are the whole picture.
-        plain = low == high
-        low, high = np.where(plain, values.min(axis=1), low), np.where(plain, values.max(axis=1), high)
+        # A few specks on a plain background are the whole picture, though the percentiles miss them.
+        for index in np.flatnonzero(low == high):
+            every = flat[bands[index]][np.isfinite(flat[bands[index]])]
+            low[index], high[index] = every.min(), every.max()
         if len(bands) == 3 and values.min() >= 0 and values.max() <= 255:
             # A photograph keeps its colour balance, and one that is well exposed stays as it is.
             limits = (0, 255) if high.max() - low.min() > 128 else (low.min(), high.max())
@@ -76,7 +79,7 @@ class Preview(NamedTuple):
 
 def shown_bands(image: Any) -> tuple[int, ...]:
     """The bands named red, green and blue; else the first three; else the first."""
-    names = [name.lower() for name in band_names(image)]
+    names = [name.lower() for name in band_names(as_image(image))]
     if set(RGB) <= set(names):
         return tuple(names.index(colour) for colour in RGB)
     return (0, 1, 2) if len(names) >= 3 else (0,)
@@ -87,12 +90,12 @@ def preview(image: Any, *, largest: int = 2048) -> Preview:
     image = as_image(image)
     step = math.ceil(max(image.shape[1:]) / largest)
     bands = shown_bands(image)
-    means = block_means(image, step, bands=bands)
+    means = reduced(image, step, bands=bands) if step > 1 else image.to_numpy()[list(bands)]
     stretch = Stretch.from_pixels(means, tuple(range(len(bands))))
     return Preview(stretch.rgba(means), step, stretch._replace(bands=bands))
 
 
-def block_means(image: Any, step: int, *, bands: tuple[int, ...] | None = None) -> np.ndarray:
+def reduced(image: Any, step: int, *, bands: tuple[int, ...] | None = None) -> np.ndarray:
     """(band, y, x) means of the valid pixels in `step` x `step` blocks, NaN where there are none.
 
     Chunks are reduced one by one, so memory does not grow with the image.
@@ -101,10 +104,10 @@ def block_means(image: Any, step: int, *, bands: tuple[int, ...] | None = None) 
     chosen = list(range(len(array)) if bands is None else bands)
     if isinstance(array, np.ndarray):
         windows = Window.whole(array.shape).split(1024, 1024)
-        parts: Any = (_block_sums(array[:, *window.slices()], chosen, window, step) for window in windows)
+        parts: Any = (_valid_sums(array[:, *window.slices()], chosen, window, step) for window in windows)
     else:
         chunks = array.rechunk({0: -1}).to_delayed()[0]
-        summing = dask.delayed(_block_sums)
+        summing = dask.delayed(_valid_sums)
         places = chunk_windows(array.chunks).items()
         parts = dask.compute(*(summing(chunks[index], chosen, window, step) for index, window in places))
     sums = np.zeros((len(chosen), *(math.ceil(side / step) for side in array.shape[1:])))
@@ -116,19 +119,12 @@ def block_means(image: Any, step: int, *, bands: tuple[int, ...] | None = None) 
     return sums
 
 
-def _block_sums(
+def _valid_sums(
     pixels: np.ndarray, bands: list[int], window: Window, step: int
 ) -> tuple[Window, np.ndarray, np.ndarray]:
     """The blocks that a chunk touches, and its sum and count of valid pixels in each."""
-    top, left = window.top // step, window.left // step
-    rows = np.maximum(np.arange(top * step, window.bottom, step) - window.top, 0)
-    cols = np.maximum(np.arange(left * step, window.right, step) - window.left, 0)
-
-    def summed(plane: np.ndarray) -> np.ndarray:
-        if step == 1:
-            return plane
-        return np.add.reduceat(np.add.reduceat(plane, cols, axis=1, dtype=float), rows, axis=0)
-
     valid = np.logical_and.reduce([np.isfinite(pixels[band]) for band in bands])
-    sums = np.stack([summed(np.where(valid, pixels[band], 0)) for band in bands])
-    return Window(top, left, top + len(rows), left + len(cols)), sums, summed(valid)
+    sums = np.stack([block_sums(np.where(valid, pixels[band], 0), step, window[:2]) for band in bands])
+    top, left = window.top // step, window.left // step
+    blocks = Window(top, left, top + sums.shape[1], left + sums.shape[2])
+    return blocks, sums, block_sums(valid, step, window[:2])

@@ -39,5 +39,18 @@ class RotlabMagics(Magics):
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
-    """Register `%rotlab`. IPython calls this on `%load_ext rotlab`."""
+    """Register `%rotlab`. IPython calls this on `%load_ext rotlab`.
+
+    Parameters
+    ----------
+    shell : IPython.InteractiveShell
+        The shell that gains the magic.
+
+    Examples
+    --------
+    >>> from IPython import InteractiveShell
+    >>> rotlab.load_ipython_extension(shell := InteractiveShell())
+    >>> "rotlab" in shell.magics_manager.magics["line"]
+    True
+    """
     shell.register_magics(RotlabMagics)

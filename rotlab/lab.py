@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from .raster.atomic import atomic_path
+from .io.writing.atomic import atomic_path
 
 DEFAULT_FOLDER = "rotlab-tutorials"
 

@@ -16,7 +16,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 import rotlab
-from rotlab.display import Stretch, block_means, preview
+from rotlab.display import Stretch, preview, reduced
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +132,7 @@ def test_block_means_skip_nodata_under_any_chunking(step, chunk_rows, chunk_cols
     image = xr.DataArray(pixels, dims=("y", "x"))
     expected = image.coarsen(y=step, x=step, boundary="pad").mean()
     for source in pixels, image.chunk(y=chunk_rows, x=chunk_cols):
-        np.testing.assert_allclose(block_means(source, step)[0], expected)
+        np.testing.assert_allclose(reduced(source, step)[0], expected)
 
 
 def test_a_preview_never_holds_the_whole_image():

@@ -10,8 +10,9 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 import rotlab
-from rotlab.matching.hits import hit_table
-from rotlab.raster.ground import Ground
+from rotlab.geometry.boxes import Boxes
+from rotlab.io.images.image import view_of
+from rotlab.io.tables.hits import hit_table
 from rotlab.samples.drawing import Drawing, paint
 from rotlab.tiling.sources import read_window
 from rotlab.tiling.window import Window
@@ -30,7 +31,7 @@ def test_the_airfield_is_a_lazy_georeferenced_colour_image():
     assert (image.dims, image.shape, image.dtype) == (("band", "y", "x"), (3, 600, 900), np.uint8)
     assert image.rio.crs == truth.crs
     assert truth.crs.utm_zone is not None
-    assert Ground.of(image).resolution == pytest.approx(0.5, rel=1e-3)
+    assert view_of(image).resolution == pytest.approx(0.5, rel=1e-3)
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)
@@ -57,10 +58,8 @@ def test_a_small_airfield_holds_several_whole_aircraft(seed):
 
 def test_the_truth_follows_the_conventions_of_hits(strip):
     image, _, truth = strip
-    ones = np.ones(len(truth))
-    boxes = {name: truth[name] for name in ("row", "col", "angle", "height", "width")}
-    others = dict.fromkeys(("size_ratio", "score", "visible", "template", "has_front"), ones)
-    hits = hit_table(Ground.of(image), is_round=0 * ones, **boxes, **others)
+    boxes = Boxes(*truth[["row", "col", "height", "width", "angle"]].to_numpy().T, np.zeros(len(truth), bool))
+    hits = hit_table(view_of(image), boxes, score=1, template="aircraft", has_front=True)
     for column in "x", "y", "lon", "lat", "heading":
         np.testing.assert_allclose(truth[column], hits[column], rtol=0, atol=1e-5)
     assert truth.hausdorff_distance(hits).max() < 1e-6

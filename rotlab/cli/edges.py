@@ -24,7 +24,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--scales",
         type=float,
         nargs="+",
-        default=(2, 6),
         metavar="PIXELS",
         help="an edge must show at each; one small scale keeps thin lines (default: 2 6)",
     )
@@ -34,12 +33,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..raster.provenance import inputs_of
-    from ..raster.writing import MAP_FORMATS
+    from ..io.writing.outputs import MAP_FORMATS
+    from ..io.writing.provenance import inputs_of
 
     image = opened_image(options)
     check_output(options.output, MAP_FORMATS, inputs_of(image))
     with cluster(options.scheduler), compilation(), task_bar("Detecting edges"):
-        maps = rotlab.detect_edges(image, scales=options.scales)
+        maps = rotlab.detect_edges(image, **({"scales": options.scales} if options.scales else {}))
         rotlab.write(maps if options.all else maps["edge"], options.output)
     print(f"Wrote {options.output}.")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import geopandas
     import xarray as xr
 
-    from ..matching.search import Search
+    from ..searching.running import Search
 
 SEARCH_OPTIONS = ("threshold", "top", "angles", "scales", "area", "max_overlap", "min_visible")
 
@@ -69,15 +69,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..raster.ground import Ground
-    from ..raster.provenance import inputs_of
+    from ..io.images.image import view_of
+    from ..io.tables.shapes import shape_in_view
+    from ..io.writing.provenance import inputs_of
 
     templates.check_choice(options)
     image = opened_image(options)
     inputs = [*inputs_of(image), *options.template, *filter(None, [options.examples, options.area])]
     _check_outputs(options, image, inputs)
     if options.area is not None:
-        Ground.of(image).geometry_to_view(options.area)  # so that a bad area fails before the learning
+        shape_in_view(options.area, view_of(image))  # so that a bad area fails before the learning
     given = {name: value for name in SEARCH_OPTIONS if (value := getattr(options, name)) is not None}
 
     with cluster(options.scheduler), compilation():
@@ -85,11 +86,11 @@ def run(options: Namespace) -> None:
         chosen = templates.chosen(options, image)
         if options.save_template:
             templates.save(chosen, options.save_template)
-        job = rotlab.search(image, chosen, **given)
+        running = rotlab.search(image, chosen, **given)
         try:
-            hits = finish(job)
+            hits = finish(running)
         except OSError as error:
-            raise OSError(f"{error}{_keep_partial_hits(job, options.output, inputs)}") from error
+            raise OSError(f"{error}{_keep_partial_hits(running, options.output, inputs)}") from error
         seconds = time.perf_counter() - start
 
         if options.output:
@@ -110,13 +111,13 @@ def run(options: Namespace) -> None:
 def _check_outputs(options: Namespace, image: xr.DataArray, inputs: list[Any]) -> None:
     import geopandas
 
-    from ..raster import vectors
-    from ..raster.ground import Ground
-    from ..raster.writing import TABLE_FORMATS
+    from ..io.images.image import view_of
+    from ..io.tables import vectors
+    from ..io.writing.outputs import TABLE_FORMATS
 
     def write_no_hits(temporary: Path) -> None:
         """Meet a GeoPackage that a GIS has locked, or a CRS that GeoJSON cannot take."""
-        nothing = geopandas.GeoDataFrame(geometry=[], crs=Ground.of(image).crs)
+        nothing = geopandas.GeoDataFrame(geometry=[], crs=view_of(image).crs)
         if temporary.suffix.lower() == ".gpkg":
             vectors.write_geopackage(nothing, temporary, options.output, vectors.DEFAULT_LAYER)
         elif temporary.suffix.lower() in vectors.GEOJSON and nothing.crs is not None:
@@ -130,9 +131,9 @@ def _check_outputs(options: Namespace, image: xr.DataArray, inputs: list[Any]) -
         check_output(options.save_template, (templates.SAVED_FORMAT,), inputs)
 
 
-def _keep_partial_hits(job: Search, output: Path | None, inputs: list[Any]) -> str:
+def _keep_partial_hits(running: Search, output: Path | None, inputs: list[Any]) -> str:
     """Save what a failed search found, apart from the real output, and give a sentence that says so."""
-    if output is None or not len(hits := job.partial_hits):
+    if output is None or not len(hits := running.partial_hits):
         return ""
     path = output.with_suffix(f".partial{output.suffix}")
     try:

@@ -26,14 +26,10 @@ def check_output(
     rehearsal: Callable[[Path], None] | None = None,
 ) -> None:
     """Raise now what writing `path` would raise later. A `rehearsal` writes to a path that is thrown away."""
-    from ..raster.atomic import atomic_path
-    from ..raster.provenance import refuse_to_overwrite
+    from ..io.writing.atomic import atomic_path
+    from ..io.writing.outputs import checked_output
 
-    refuse_to_overwrite(path, inputs)
-    if path.suffix.lower() not in formats:
-        raise ValueError(f"Cannot write {path}: the name must end in {', '.join(formats)}.")
-    if path.is_dir() and path.suffix.lower() != ".zarr":
-        raise IsADirectoryError(f"Cannot write {path}: it is a folder. Choose another name.")
+    checked_output(path, formats, inputs)
     with suppress(_Abandoned), atomic_path(path) as temporary:
         if rehearsal is not None:
             rehearsal(temporary)
@@ -45,7 +41,7 @@ def output_path(text: str) -> Path:
 
 
 def save_picture(figure: Figure, path: Path) -> None:
-    from ..raster.atomic import atomic_path
+    from ..io.writing.atomic import atomic_path
 
     with atomic_path(path) as temporary:
         figure.savefig(temporary, dpi=PICTURE_DOTS_PER_INCH)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import geopandas
     from numba.core.event import TimingListener
 
-    from ..matching.search import Search
+    from ..searching.running import Search
 
 BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 REFRESH_SECONDS = 0.1
@@ -62,7 +62,7 @@ def compilation(announce: Callable[[str], None] = note) -> Iterator[TimingListen
         yield listener
 
 
-def finish(job: Search) -> geopandas.GeoDataFrame:
+def finish(running: Search) -> geopandas.GeoDataFrame:
     """Wait for a search under a progress bar. Ctrl-C cancels it."""
     from tqdm import tqdm
 
@@ -70,9 +70,9 @@ def finish(job: Search) -> geopandas.GeoDataFrame:
     pace: dict[str, Any] = {"miniters": 0, "smoothing": 0}
     try:
         with tqdm(desc="Searching", total=1, bar_format=BAR, leave=False, disable=None, **pace) as bar:
-            while not job.wait(REFRESH_SECONDS):
-                bar.update(job.progress - bar.n)
+            while not running.wait(REFRESH_SECONDS):
+                bar.update(running.progress - bar.n)
     except BaseException:
-        job.cancel()
+        running.cancel()
         raise
-    return job.result()
+    return running.result()

@@ -85,7 +85,7 @@ def _from_files(options: Namespace) -> dict[str, rotlab.Template]:
 
 
 def _from_file(path: str, options: Namespace) -> rotlab.Template:
-    from ..raster.opening import open_bands
+    from ..io.images.opening import open_bands
 
     if Path(path).suffix.lower() == SAVED_FORMAT:
         return rotlab.Template.load(path)
@@ -101,10 +101,10 @@ def _from_file(path: str, options: Namespace) -> rotlab.Template:
 
 def _drawn_regions(path: str, image: xr.DataArray) -> tuple[list[rotlab.Region], list[rotlab.Region]]:
     """A vector file's examples, and its negatives: the shapes whose `status` is "rejected"."""
-    from ..raster.ground import Ground
-    from ..raster.vectors import read_vectors
+    from ..io.images.image import view_of
+    from ..io.tables.vectors import read_vectors
 
-    shapes = read_vectors(path, expects_crs=Ground.of(image).crs is not None).explode(ignore_index=True)
+    shapes = read_vectors(path, expects_crs=view_of(image).crs is not None).explode(ignore_index=True)
     shapes = shapes[~shapes.geometry.is_empty & ~shapes.geometry.isna()]
     examples: list[rotlab.Region] = []
     negatives: list[rotlab.Region] = []

@@ -5,15 +5,14 @@ from typing import Any
 
 import numba
 
+from .numba_internals import LEAN_OPTIONS, NOT_FROM_PYTHON
+
 # NaN marks nodata, so every shortcut is allowed except assuming that values are finite.
 _OPTIONS = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
-    "no_cfunc_wrapper": True,
-    # Counting references to arrays slows both the loops and their compilation. So loops cannot
-    # make or return arrays, and their callers hand them workspace.
-    "_nrt": False,
+    **LEAN_OPTIONS,
 }
 
 
@@ -24,4 +23,4 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A step of a compiled loop, which cannot be called from Python."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(forceinline=True, **NOT_FROM_PYTHON, **_OPTIONS)(function)

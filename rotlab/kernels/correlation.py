@@ -96,9 +96,9 @@ class Correlator:
         """Rows and columns of the output, with their C-contiguous (kernel, y, x) responses."""
         for rows, cols, pixels, shape in self.pieces(block):
             planes, means = centred(pixels)
-            responses = self.respond(self.spectrum(planes[:-1], shape), self.output_shape(pixels))
+            responses = self.respond(self.spectrum(planes, shape), self.output_shape(pixels))
             if self._sums is not None:
-                responses += (self._sums @ means[:-1]).astype(np.float32)[:, None, None]
+                responses += (self._sums @ means).astype(np.float32)[:, None, None]
             yield rows, cols, responses
 
     def pieces(self, block: np.ndarray) -> Iterator[tuple[slice, slice, np.ndarray, Shape]]:
@@ -161,21 +161,22 @@ class Correlator:
         return _transform(pairs.reshape(-1, *pairs.shape[2:]), shape)
 
 
-def centred(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each (y, x) plane less its mean, and then their summed squares; and the mean of each of those.
+def centred(pixels: np.ndarray, *, with_squares: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Each (y, x) plane less its mean, and those means. `with_squares` adds a plane of their summed squares.
 
     Nodata is zero, and so is the padding to whole strips.
     """
     channels, height, width = pixels.shape
-    planes, offsets = aligned_empty(channels + 1, height, _whole_strips(width)), np.zeros(channels + 1)
+    count = channels + with_squares
+    planes, offsets = aligned_empty(count, height, _whole_strips(width)), np.zeros(count)
     if not np.can_cast(pixels.dtype, np.float32):
         finite = np.isfinite(pixels)
         counts = np.maximum(finite.sum(axis=(1, 2)), 1)
-        offsets[:-1] = pixels.sum(axis=(1, 2), where=finite, dtype=float) / counts
-        pixels = pixels - offsets[:-1, None, None]
-    planes[:-1, :, :width], planes[:-1, :, width:] = pixels, np.nan
-    means = np.empty(channels + 1, np.float32)
-    fourier.centre_planes(planes, means)
+        offsets[:channels] = pixels.sum(axis=(1, 2), where=finite, dtype=float) / counts
+        pixels = pixels - offsets[:channels, None, None]
+    planes[:channels, :, :width], planes[:channels, :, width:] = pixels, np.nan
+    means = np.empty(count, np.float32)
+    fourier.centre_planes(planes, channels, means)
     return planes, offsets + means
 
 

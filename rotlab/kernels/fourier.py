@@ -184,13 +184,12 @@ def correlate_spectra(
 
 
 @compiled
-def centre_planes(planes: np.ndarray, means: np.ndarray) -> None:
-    """Take each plane's mean off it in place, and put zero for nodata. Sizes are whole vectors.
+def centre_planes(planes: np.ndarray, count: int, means: np.ndarray) -> None:
+    """Take the mean off each of `count` planes in place, and put zero for nodata. Sizes are whole vectors.
 
-    One more plane, the last, receives the sum of their squares, and its mean is given too.
+    If there is one more plane, it receives the sum of their squares, and its mean is given too.
     """
-    count = len(means) - 1
-    size = planes.size // len(means)
+    size, has_squares = planes.size // len(means), len(means) > count
     for index in range(count):
         sums = counts = energy = splat(0)
         for at in range(index * size, (index + 1) * size, LANES):
@@ -202,8 +201,10 @@ def centre_planes(planes: np.ndarray, means: np.ndarray) -> None:
         for at in range(0, size, LANES):
             value = load(planes, index * size + at)
             value = where_greater(np.inf, abs(value), value - mean, 0)
-            squares = value * value + load(planes, count * size + at) if index else value * value
             store(planes, index * size + at, value)
-            store(planes, count * size + at, squares)
-            energy += squares
-        means[count] = total(energy) / size
+            if has_squares:
+                squares = value * value + load(planes, count * size + at) if index else value * value
+                store(planes, count * size + at, squares)
+                energy += squares
+        if has_squares:
+            means[count] = total(energy) / size

@@ -14,6 +14,7 @@ import numpy as np
 from . import sweep
 from .correlation import Correlator, centred
 from .family import STRIP, padded_weights
+from .harmonics import harmonics
 from .simd import aligned_empty
 
 # Rounding in a window's variance, as a share of its tile's.
@@ -69,30 +70,30 @@ class SteeredScore:
         )
         return sweep.Tables(even, odd, sums, squares, self.bands, half, count, variances)
 
-    def evidence(self, block: np.ndarray, tolerance: float) -> Iterator[tuple[slice, slice, np.ndarray]]:
-        """Each tile's rows and columns of the output, with the (plane, y, x) evidence for a sweep.
+    def moments(self, block: np.ndarray, tolerance: float) -> Iterator[tuple[slice, slice, np.ndarray]]:
+        """Each tile's rows and columns of the output, with the (plane, y, x) moments for a sweep.
 
         Where a window holds less than `tolerance` of its tile's variance, float64 takes over.
         """
         kernels, masks = len(self.template.kernels), len(self.mask.kernels)
         for rows, cols, pixels, shape in self.template.pieces(block):
             output = self.template.output_shape(pixels)
-            evidence = aligned_empty(self.planes, *output)
-            planes, means = centred(pixels)
+            moments = aligned_empty(self.planes, *output)
+            planes, means = centred(pixels, with_squares=True)
             spectra = Correlator.spectrum(planes, shape)
-            self.template.respond(spectra[:-1], output, evidence[:kernels])
+            self.template.respond(spectra[:-1], output, moments[:kernels])
             for index, first in enumerate(range(kernels, self.planes - 1, masks)):
-                self.mask.respond(spectra[index : index + 1], output, evidence[first : first + masks])
+                self.mask.respond(spectra[index : index + 1], output, moments[first : first + masks])
             typical = means[-1] * self._areas[0]
-            flat = evidence.reshape(self.planes, -1)
+            flat = moments.reshape(self.planes, -1)
             lowest = sweep.bound_variances(
                 flat, kernels, masks, self._areas[0], self._leak, _SINGLE_NOISE * typical
             )
             if tolerance and lowest < tolerance * typical:
-                self._mend(pixels, evidence, typical, tolerance)
-            yield rows, cols, evidence
+                self._mend(pixels, moments, typical, tolerance)
+            yield rows, cols, moments
 
-    def _mend(self, pixels: np.ndarray, evidence: np.ndarray, typical: float, tolerance: float) -> None:
+    def _mend(self, pixels: np.ndarray, moments: np.ndarray, typical: float, tolerance: float) -> None:
         """Redo in float64 what float32 could not resolve, with each window's own mean taken off."""
         finite = np.isfinite(pixels)
         means = pixels.sum(axis=(1, 2), where=finite, dtype=float) / np.maximum(finite.sum(axis=(1, 2)), 1)
@@ -110,21 +111,21 @@ class SteeredScore:
             for band, (mean, own) in enumerate(zip(local, sums, strict=True)):
                 level = mean * self._areas[:, None, None]
                 squares += mean * (level - 2 * own)
-                evidence[kernels + band * masks :][:masks] = own - level
-            evidence[-1 - masks : -1] = squares
+                moments[kernels + band * masks :][:masks] = own - level
+            moments[-1 - masks : -1] = squares
         if lowest < 10 * tolerance**2 * typical:
             rounding = self.template.kernels.sum(axis=(2, 3), dtype=float)
-            evidence[:kernels] = self.template.respond_precisely(planes[:-1]) - np.tensordot(
+            moments[:kernels] = self.template.respond_precisely(planes[:-1]) - np.tensordot(
                 rounding, local, 1
             )
-        evidence[-1] = np.where(variance > noise, np.maximum(variance * self._leak, noise), np.inf)
+        moments[-1] = np.where(variance > noise, np.maximum(variance * self._leak, noise), np.inf)
 
-    def scores(self, evidence: np.ndarray, tables: sweep.Tables) -> np.ndarray:
+    def scores(self, moments: np.ndarray, tables: sweep.Tables) -> np.ndarray:
         """(angle, y, x) scores."""
-        flat = np.require(evidence, np.float32, ["C", "W"]).reshape(self.planes, -1)
+        flat = np.require(moments, np.float32, ["C", "W"]).reshape(self.planes, -1)
         out = np.empty((tables.angles, -(-flat.shape[1] // STRIP) * STRIP), np.float32)
         sweep.all_scores(flat, tables, sweep.scratch(tables, self.planes), out)
-        return np.clip(out[:, : flat.shape[1]], -1, 1).reshape(-1, *evidence.shape[1:])
+        return np.clip(out[:, : flat.shape[1]], -1, 1).reshape(-1, *moments.shape[1:])
 
     def best(self, block: np.ndarray, stride: int, tolerance: float) -> np.ndarray:
         """The (2, y, x) best score over a whole turn of angles and its index, sweeping every `stride`-th."""
@@ -132,11 +133,11 @@ class SteeredScore:
         fine = np.concatenate([self._weights, *self._mask_tables(slice(None))], axis=1, dtype=np.float32)
         fine, work = np.pad(fine, ((0, 0), (0, 3))).copy("C"), sweep.scratch(tables, self.planes)
         out = np.empty((2, *self.template.output_shape(block)), np.float32)
-        for rows, cols, evidence in self.evidence(block, tolerance):
-            flat = evidence.reshape(self.planes, -1)
+        for rows, cols, moments in self.moments(block, tolerance):
+            flat = moments.reshape(self.planes, -1)
             tile = np.empty((2, flat.shape[1] + STRIP), np.float32)
             sweep.best_over_angle(flat, tables, fine, work, tile)
-            out[:, rows, cols] = tile[:, : flat.shape[1]].reshape(2, *evidence.shape[1:])
+            out[:, rows, cols] = tile[:, : flat.shape[1]].reshape(2, *moments.shape[1:])
         np.clip(out[0], -1, 1, out=out[0])
         return out
 
@@ -151,8 +152,8 @@ class SteeredScore:
     ) -> np.ndarray:
         """(row, col, fractional angle index, score, rise between pixels) of peaks that reach their floors."""
         work, found = sweep.scratch(tables, self.planes), []
-        for rows, cols, evidence in self.evidence(block, tolerance):
-            flat = evidence.reshape(self.planes, -1)
+        for rows, cols, moments in self.moments(block, tolerance):
+            flat = moments.reshape(self.planes, -1)
             out, own = np.empty((2 * flat.shape[1], 5)), floors[rows, cols].copy()
             count = sweep.peaks_over_angle(flat, tables, neighbours, own, flank, work, out)
             found.append(out[:count] + np.array([rows.start, cols.start, 0, 0, 0]))
@@ -161,3 +162,12 @@ class SteeredScore:
 
 def cyclic_neighbours(count: int) -> np.ndarray:
     return (np.arange(count)[:, None] + np.array([-1, 0, 1])) % count
+
+
+def mask_family(masks: np.ndarray, angles: np.ndarray, lost: float) -> Family:
+    """Masks over a whole turn as kernels that lose at most the share `lost`, with weights at `angles`."""
+    if len(masks) == 1:
+        return Family(masks[:, None], np.ones((len(angles), 1), np.float32), np.zeros(1, bool))
+    # Masks are not negative, so their mean is always the strongest kernel and comes first.
+    found = harmonics(masks[:, None], energy=1 - max(lost, 1e-8))
+    return Family(found.kernels, found.weights(angles), found.frequencies % 2 == 1)

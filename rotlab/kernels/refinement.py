@@ -13,17 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .compiling import compiled, inlined
-from .poses import ANGLE, COL, ROW, SCALE, SCORE, VISIBLE
-from .resampling import sample, writable_float32
+from .resampling import sample
 from .simd import LANES, Vector, load, splat, store, total, where_greater
 
 # Float32 sums are emptied into float64 ones this often, so that large patterns lose no precision.
 _RUN = 64 * LANES
 _MOST_STEPS = 24
+# A last step under this many pixels is taken without scoring it, since the quadratic model holds that near.
 _SURE_STEP = 0.1
 _GOLDEN = (math.sqrt(5) - 1) / 2
-# No pose ends further than this from its start, in pixels. Halos rely on it.
-TRAVEL = 3
 
 
 class Pattern(NamedTuple):
@@ -79,7 +77,7 @@ def _sample_under(
 
 @inlined
 def _slopes(seen: np.ndarray, band: int, at: int) -> Vector:
-    """How the values under eight points change with row, column, angle and scale."""
+    """How the values under a vector of points change with row, column, angle and scale."""
     size = seen.shape[1]
     down, right = load(seen, at), load(seen, size + at)
     by_row, by_col = load(seen, (4 + 3 * band) * size + at), load(seen, (5 + 3 * band) * size + at)
@@ -201,7 +199,7 @@ def _learn_curvature(hessian: np.ndarray, step: np.ndarray, change: np.ndarray, 
 
 
 @compiled
-def _climb(
+def ascend(
     planes: np.ndarray,
     points: np.ndarray,
     lever: float,
@@ -213,7 +211,13 @@ def _climb(
     least_rise: float,
     seen: np.ndarray,
     work: np.ndarray,
+    scores: np.ndarray,
+    areas: np.ndarray,
 ) -> None:
+    """Move each state uphill in place, between its bounds, and write its score and its visible weight.
+
+    A state is (row, col, angle, log scale), the last two times `lever`, so that all four are in pixels moved.
+    """
     hessian, system, sums = work[:4], work[4:8], work[8:11]
     gradient, step, trial, change, product = work[11], work[12], work[13], work[14], work[15]
     for index in range(len(states)):
@@ -229,8 +233,8 @@ def _climb(
                     change[axis] = gradient[axis] - sums[0, axis]
                 _learn_curvature(hessian, step, change, product)
             if score > best:
-                best = state[SCORE] = score
-                state[VISIBLE] = area
+                best = scores[index] = score
+                areas[index] = area
                 for axis in range(4):
                     state[axis], gradient[axis] = trial[axis], sums[0, axis]
             else:
@@ -264,54 +268,3 @@ def _climb(
                 for axis in range(4 if length < _SURE_STEP else 0):
                     state[axis] = trial[axis]
                 break
-
-
-def climb(
-    planes: np.ndarray,
-    pattern: Pattern,
-    poses: np.ndarray,
-    *,
-    angles: tuple[np.typing.ArrayLike, np.typing.ArrayLike] = (-np.inf, np.inf),
-    scales: tuple[float, float] | None = None,
-    floor: float = -1.0,
-    tolerance: float = 0.002,
-    least_rise: float = 0.0,
-) -> np.ndarray:
-    """Each pose moved to its peak in (band, y, x) planes, with its score and visible share.
-
-    `angles` and `scales` are lower and upper bounds; without `scales` each pose keeps its own.
-    A climb ends when its step is under `tolerance` pixels (so infinity only scores the poses),
-    when it promises under `least_rise`, or as soon as it clearly cannot reach `floor`.
-    The pattern's values should be of order 1.
-    """
-    lever, per_degree = pattern.lever, pattern.lever * math.pi / 180
-    states = np.array(poses, float, order="C")
-    states[:, ANGLE] *= per_degree
-    states[:, SCALE] = np.log(states[:, SCALE]) * lever
-    lows, highs = bounds = np.repeat(states[None, :, :4], 2, axis=0)
-    for bound, angle, sign in zip(bounds, angles, (-1, 1), strict=True):
-        bound[:, ROW : COL + 1] += sign * TRAVEL
-        bound[:, ANGLE] = np.multiply(angle, per_degree)
-    if scales is not None:
-        lows[:, SCALE], highs[:, SCALE] = np.log(scales) * lever
-    states[:, :4] = np.clip(states[:, :4], lows, highs)
-    seen = np.empty((3 + 3 * len(planes), pattern.points.shape[1]), np.float32)
-    _climb(
-        writable_float32(planes),
-        pattern.points,
-        lever,
-        states,
-        lows,
-        highs,
-        float(floor),
-        float(tolerance),
-        float(least_rise),
-        seen,
-        np.empty((16, 4)),
-    )
-    states[:, ANGLE] = np.clip(states[:, ANGLE] / per_degree, *angles)
-    states[:, SCALE] = (
-        poses[:, SCALE] if scales is None else np.clip(np.exp(states[:, SCALE] / lever), *scales)
-    )
-    states[:, VISIBLE] /= pattern.points[2].sum(dtype=float)
-    return states

@@ -66,7 +66,7 @@ def _sample_at_edge(planes: np.ndarray, band: int, row: float, col: float) -> fl
 
 @inlined
 def sample(planes: np.ndarray, band: int, top: int, left: int, down: Vector, right: Vector) -> Vector:
-    """Cubic value and its slopes down and to the right, at eight points given from pixel (top, left).
+    """Cubic value and its slopes down and to the right, at a vector of points given from pixel (top, left).
 
     Float32 offsets from a nearby pixel keep their precision anywhere in a large block.
     Beside nodata and the border the value is bilinear and the slopes are zero.

@@ -16,13 +16,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
-from numba.core import cgutils, codegen
+from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from .numba_internals import cpu_features, declared_function
+
 # Numba's cache is keyed by these same features, so code of one width is never loaded for the other.
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-LANES = 16 if "+avx512f" in _FEATURES else 8
+LANES = 16 if "+avx512f" in cpu_features() else 8
 RECORD = 8
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 
@@ -104,7 +104,7 @@ def _typed(result: Any, roles: str, kinds: tuple[Any, ...], emit: Callable[..., 
 
 def _call(builder: Any, name: str, value: Any) -> Any:
     kind, name = ir.FunctionType(value.type, [value.type]), f"llvm.{name}.v{value.type.count}f32"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [value])
+    return builder.call(declared_function(builder.module, kind, name), [value])
 
 
 def _pointer(builder: Any, data: Any, index: Any, width: int) -> Any:

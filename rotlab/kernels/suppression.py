@@ -1,18 +1,22 @@
-"""Keeping one pose for each object."""
+"""The loops of non-maximum suppression. Each goes through its rows best first, and files them in a grid."""
 
 import math
 
 import numpy as np
 
 from .compiling import compiled, inlined
-from .poses import ANGLE, COL, ROW, SCALE, SCORE, ranking
 
-_ROUND_CORNERS = 24
+# The columns of a table of poses. `suppress` needs no score.
+ROW, COL, ANGLE, SCORE = range(4)
+# The columns of a table of footprints. The radius is that of the circle round one.
+HEIGHT, WIDTH, IS_ROUND, AREA, RADIUS = range(5)
+
+ROUND_CORNERS = 24
 # Hits whose centres are closer than this share of the narrower footprint are one object.
 _SAME_CENTRE = 0.2
 
 
-def _grid(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def empty_grid(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Room to file poses by place: the newest in each slot, the one before each, and which are kept.
 
     Cells share slots, so that memory follows the poses and not the area.
@@ -28,9 +32,10 @@ def _slot(poses: np.ndarray, index: int, side: float, neighbour: int, newest: np
 
 
 @compiled
-def _thin(
+def thin(
     poses: np.ndarray, distance: float, turn: float, lead: float, slope: float, grid: tuple[np.ndarray, ...]
 ) -> None:
+    """Mark the poses that `geometry.suppression.distinct` keeps."""
     newest, older, kept = grid
     for index in range(len(poses)):
         keep = True
@@ -49,32 +54,16 @@ def _thin(
             kept[index], older[index], newest[own] = keep, newest[own], index
 
 
-def distinct(
-    poses: np.ndarray, distance: float, turn: float = 180.0, lead: float = np.inf, *, slope: float = np.inf
-) -> np.ndarray:
-    """The poses, best first, less those within `distance` of a better one.
-
-    A rival that is turned by more than `turn` degrees stays, unless it trails by more than `lead`.
-    A pose that is dropped still drops those that trail it by more than `slope`. That clears the
-    flanks of a peak, but leaves poses all along a level ridge.
-    """
-    if len(poses) < 2:
-        return poses
-    poses, grid = poses.take(np.argsort(-poses[:, SCORE]), axis=0), _grid(len(poses))
-    _thin(poses, float(distance), float(turn), float(lead), float(slope), grid)
-    return poses.compress(grid[2], axis=0)
-
-
 @inlined
 def _outline(pose: np.ndarray, shape: np.ndarray, out: np.ndarray) -> int:
     """Write a footprint's corners, all in one sense of rotation, and return their count."""
-    corners = _ROUND_CORNERS if shape[2] else 4
+    corners = ROUND_CORNERS if shape[IS_ROUND] else 4
     # Circles become polygons of the same area.
-    reach = math.sqrt(2 * math.pi / corners / math.sin(2 * math.pi / corners) if shape[2] else 2.0) / 2
+    reach = math.sqrt(2 * math.pi / corners / math.sin(2 * math.pi / corners) if shape[IS_ROUND] else 2.0) / 2
     cos, sin = math.cos(math.radians(pose[ANGLE])), math.sin(math.radians(pose[ANGLE]))
     for corner in range(corners):
         phase = (2 * corner + 1) * math.pi / corners
-        down, right = reach * shape[0] * math.cos(phase), reach * shape[1] * math.sin(phase)
+        down, right = reach * shape[HEIGHT] * math.cos(phase), reach * shape[WIDTH] * math.sin(phase)
         out[corner, 0], out[corner, 1] = (
             pose[ROW] + down * cos - right * sin,
             pose[COL] + down * sin + right * cos,
@@ -109,7 +98,7 @@ def _shared_area(clip: np.ndarray, sides: int, shape: np.ndarray, count: int, sp
 
 
 @compiled
-def _suppress(
+def suppress(
     poses: np.ndarray,
     shapes: np.ndarray,
     side: float,
@@ -117,6 +106,7 @@ def _suppress(
     grid: tuple[np.ndarray, ...],
     work: np.ndarray,
 ) -> None:
+    """Mark the poses that `geometry.suppression.survivors` keeps."""
     newest, older, kept = grid
     for index in range(len(poses)):
         keep, sides = True, 0
@@ -126,35 +116,19 @@ def _suppress(
                 apart = math.hypot(
                     poses[index, ROW] - poses[other, ROW], poses[index, COL] - poses[other, COL]
                 )
-                narrowest = min(shapes[index, 0], shapes[index, 1], shapes[other, 0], shapes[other, 1])
+                narrowest = min(
+                    shapes[index, HEIGHT], shapes[index, WIDTH], shapes[other, HEIGHT], shapes[other, WIDTH]
+                )
                 if apart <= max(_SAME_CENTRE * narrowest, 1.0):
                     keep = False
-                elif apart < shapes[index, 4] + shapes[other, 4]:
+                elif apart < shapes[index, RADIUS] + shapes[other, RADIUS]:
                     sides = sides or _outline(poses[index], shapes[index], work[0])
                     corners = _outline(poses[other], shapes[other], work[1])
                     shared = _shared_area(work[0], sides, work[1], corners, work[2])
-                    keep = shared <= (max_overlap + 1e-9) * (shapes[index, 3] + shapes[other, 3] - shared)
+                    keep = shared <= (max_overlap + 1e-9) * (
+                        shapes[index, AREA] + shapes[other, AREA] - shared
+                    )
                 other = older[other]
         if keep:
             own = _slot(poses, index, side, 4, newest)
             kept[index], older[index], newest[own] = True, newest[own], index
-
-
-def survivors(poses: np.ndarray, footprints: np.typing.ArrayLike, max_overlap: float) -> np.ndarray:
-    """Indices, best first, of the poses that no better survivor overlaps by more than `max_overlap`.
-
-    `footprints` is (height, width, is round) at scale 1, for all poses or for each.
-    Overlap is intersection over union.
-    """
-    order = ranking(poses)
-    if len(poses) < 2:
-        return order
-    height, width, is_round = np.broadcast_to(footprints, (len(poses), 3))[order].T
-    poses = np.ascontiguousarray(poses[order, :6])
-    height, width = height * poses[:, SCALE], width * poses[:, SCALE]
-    area = height * width * np.where(is_round, np.pi / 4, 1)
-    radius = np.where(is_round, np.maximum(height, width), np.hypot(height, width)) / 2
-    shapes = np.column_stack([height, width, is_round, area, radius])
-    grid, work = _grid(len(poses)), np.empty((3, 4 * _ROUND_CORNERS, 2))
-    _suppress(poses, shapes, 2 * radius.max(), float(max_overlap), grid, work)
-    return order[grid[2]]

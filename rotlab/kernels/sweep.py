@@ -1,12 +1,14 @@
 """Normalised scores at many angles from the responses of a turned template and its turned mask.
 
-Evidence is a (plane, pixel) array: the template's kernels, the mask's kernels on each band and
-then on the summed squares, and last the least variance that a window may claim.
+Moments are a (plane, pixel) array of correlations: the image with the template's kernels, each band and then
+the summed squares with the mask's kernels, and last the least variance that a window may claim.
+
+A score is `response * _gain(squares - sum of each band's sum squared)`. It is steered in three shapes, each
+with its own loop for speed: all angles of a strip, one angle of one pixel, and its own angle in each lane.
 """
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ from .simd import (
     all_greater,
     floor,
     gather_runs,
+    lane,
     load,
     maximum,
     minimum,
@@ -59,13 +62,30 @@ def scratch(tables: Tables, planes: int) -> tuple[np.ndarray, np.ndarray, np.nda
     )
 
 
+@inlined
+def _gain(variance: Vector, least: Vector) -> Vector:
+    """What turns a window's response into its score. `least` is the last plane of the moments."""
+    return 1 / sqrt(maximum(variance, where_greater(1e-37, least, np.inf, least)))
+
+
+@inlined
+def _vertex(before: Vector, here: Vector, after: Vector) -> Vector:
+    """The shift to the top of the parabola through three scores, and its height.
+
+    On a flank the shift stops at a half, which leaves the height under the next sample's.
+    """
+    slope = (after - before) * 0.5
+    shift = slope / maximum(here + here - before - after, abs(after - before) + 1e-12)
+    return shift, here + shift * slope * 0.5
+
+
 @compiled
 def _score_strip(
-    evidence: np.ndarray, start: int, tables: Tables, work: tuple[np.ndarray, ...], wanted: float
+    moments: np.ndarray, start: int, tables: Tables, work: tuple[np.ndarray, ...], wanted: float
 ) -> bool:
     """Leave one strip's (angle, STRIP) scores in `work[1]`, and say whether any reaches `wanted`."""
     strip, scores, gains, spare = work
-    take_strip(evidence, start, strip)
+    take_strip(moments, start, strip)
     first, masks = tables.even.shape[1] + tables.odd.shape[1], tables.sums.shape[1]
     combine_strip(tables.squares, strip, first + tables.bands * masks, gains, 0)
     for band in range(tables.bands):
@@ -74,9 +94,8 @@ def _score_strip(
             store(gains, at, load(gains, at) - load(spare, at) * load(spare, at))
     for part in range(0, STRIP, LANES):
         least = load(strip, (len(strip) - 1) * STRIP + part)
-        least = where_greater(1e-37, least, np.inf, least)
         for at in range(part, tables.variances * STRIP, STRIP):
-            store(gains, at, 1 / sqrt(maximum(load(gains, at), least)))
+            store(gains, at, _gain(load(gains, at), least))
     combine_strip(tables.even, strip, 0, scores, 0)
     combine_strip(tables.odd, strip, tables.even.shape[1], spare, 0)
     step, opposite = STRIP * (tables.variances > 1), tables.half * STRIP
@@ -99,10 +118,10 @@ def _score_strip(
 
 
 @compiled
-def all_scores(evidence: np.ndarray, tables: Tables, work: tuple[np.ndarray, ...], out: np.ndarray) -> None:
+def all_scores(moments: np.ndarray, tables: Tables, work: tuple[np.ndarray, ...], out: np.ndarray) -> None:
     """Fill (angle, pixel) `out`, whose rows are whole strips long."""
-    for start in range(0, evidence.shape[1], STRIP):
-        _score_strip(evidence, start, tables, work, NO_PEAK)
+    for start in range(0, moments.shape[1], STRIP):
+        _score_strip(moments, start, tables, work, NO_PEAK)
         for angle in range(tables.angles):
             for part in range(0, STRIP, LANES):
                 store(out, angle * out.shape[1] + start + part, load(work[1], angle * STRIP + part))
@@ -120,11 +139,10 @@ def _two_peaks(scores: np.ndarray, part: int, neighbours: np.ndarray, least: flo
             load(scores, neighbours[index, 0] * STRIP + part),
             load(scores, neighbours[index, 2] * STRIP + part),
         )
-        slope = (after - before) * 0.5
-        shift = slope / maximum(here + here - before - after, 1e-12)
+        shift, height = _vertex(before, here, after)
         if neighbours[index, 0] == neighbours[index, 1] or neighbours[index, 1] == neighbours[index, 2]:
-            shift = splat(0)
-        height = where_greater(maximum(before, after), here, NO_PEAK, here + shift * slope * 0.5)
+            shift, height = splat(0), here
+        height = where_greater(maximum(before, after), here, NO_PEAK, height)
         place = shift + neighbours[index, 1]
         second_at = where_greater(height, first, first_at, where_greater(height, second, place, second_at))
         second = maximum(minimum(first, height), second)
@@ -133,36 +151,36 @@ def _two_peaks(scores: np.ndarray, part: int, neighbours: np.ndarray, least: flo
 
 
 @compiled
-def _score_of(evidence: np.ndarray, pixel: int, angle: int, tables: Tables) -> float:
-    """One of the scores that `_score_strip` gives."""
+def _score_of(moments: np.ndarray, pixel: int, angle: int, tables: Tables) -> float:
+    """One pixel's score at one angle, for a pixel outside the strip in hand."""
     row, sign = (angle - tables.half, -1) if 0 < tables.half <= angle else (angle, 1)
     evens, masks, own = tables.even.shape[1], tables.sums.shape[1], angle % tables.variances
     first, even, odd, variance = evens + tables.odd.shape[1], 0.0, 0.0, 0.0
     for kernel in range(evens):
-        even += tables.even[row, kernel] * evidence[kernel, pixel]
+        even += tables.even[row, kernel] * moments[kernel, pixel]
     for kernel in range(first - evens):
-        odd += tables.odd[row, kernel] * evidence[evens + kernel, pixel]
+        odd += tables.odd[row, kernel] * moments[evens + kernel, pixel]
     for band in range(tables.bands + 1):
         weights, part = tables.sums if band < tables.bands else tables.squares, 0.0
         for kernel in range(masks):
-            part += weights[own, kernel] * evidence[first + band * masks + kernel, pixel]
+            part += weights[own, kernel] * moments[first + band * masks + kernel, pixel]
         variance += -part * part if band < tables.bands else part
-    return (even + sign * odd) / math.sqrt(max(variance, evidence[-1, pixel], 1e-37))
+    return (even + sign * odd) * lane(_gain(splat(variance), splat(moments[-1, pixel])), 0)
 
 
 @inlined
 def _summit(
-    evidence: np.ndarray, pixel: int, width: int, angle: int, tables: Tables, here: float, bar: float
+    moments: np.ndarray, pixel: int, width: int, angle: int, tables: Tables, here: float, bar: float
 ) -> float:
     """How much higher than `here` the score may rise between a pixel and the four beside it.
 
-    That is infinite on the edge of the evidence, and minus infinity if one of them passes `bar`.
+    That is infinite on the edge of the moments, and minus infinity if one of them passes `bar`.
     """
     rise, col = 0.0, np.uint32(pixel) % np.uint32(width)
     for step in (1, width):
-        if 0 < col < width - 1 if step == 1 else width <= pixel < evidence.shape[1] - width:
-            before = _score_of(evidence, pixel - step, angle, tables)
-            after = _score_of(evidence, pixel + step, angle, tables)
+        if 0 < col < width - 1 if step == 1 else width <= pixel < moments.shape[1] - width:
+            before = _score_of(moments, pixel - step, angle, tables)
+            after = _score_of(moments, pixel + step, angle, tables)
             if max(before, after) > bar:
                 return -np.inf
             # A parabola's rise has a factor of an eighth, but falls short of a sharp peak.
@@ -174,7 +192,7 @@ def _summit(
 
 @compiled
 def peaks_over_angle(
-    evidence: np.ndarray,
+    moments: np.ndarray,
     tables: Tables,
     neighbours: np.ndarray,
     floors: np.ndarray,
@@ -188,13 +206,13 @@ def peaks_over_angle(
     The rise is that of `_summit`. `neighbours` lists the angles that count, as (previous, own, next); an
     end is its own neighbour.
     """
-    size, count, width, (_, scores, _, lanes) = evidence.shape[1], 0, floors.shape[1], work
+    size, count, width, (_, scores, _, lanes) = moments.shape[1], 0, floors.shape[1], work
     for start in range(0, size, STRIP):
         # A parabola's top can stand a little above its samples.
         lowest, length = np.inf, min(STRIP, size - start)
         for pixel in range(start, start + length):
             lowest = min(lowest, floors.flat[pixel] - 0.05)
-        if not _score_strip(evidence, start, tables, work, lowest):
+        if not _score_strip(moments, start, tables, work, lowest):
             continue
         for part in range(0, length, LANES):
             peaks = _two_peaks(scores, part, neighbours, lowest)
@@ -215,7 +233,7 @@ def peaks_over_angle(
                     if 0 < at < length - 1 and 0 < col < width - 1 and max(line[at - 1], line[at + 1]) > bar:
                         continue
                     out[count, 0], out[count, 1], out[count, 2], out[count, 3] = row, col, place, height
-                    out[count, 4] = _summit(evidence, pixel, width, angle, tables, line[at], bar)
+                    out[count, 4] = _summit(moments, pixel, width, angle, tables, line[at], bar)
                     count += out[count, 4] >= 0
     return count
 
@@ -227,10 +245,7 @@ def _highest_peak(scores: np.ndarray, part: int, angles: int) -> Vector:
     before, here = load(scores, (angles - 1) * STRIP + part), load(scores, part)
     for angle in range(1, angles + 1):
         after = load(scores, (angle if angle < angles else 0) * STRIP + part)
-        slope = (after - before) * 0.5
-        # On a flank the shift stops at a half, which leaves the height under the next sample's.
-        shift = slope / maximum(here + here - before - after, abs(after - before) + 1e-12)
-        height = here + shift * slope * 0.5
+        shift, height = _vertex(before, here, after)
         place, best = where_greater(height, best, number + shift, place), maximum(height, best)
         before, here, number = here, after, number + 1
     return place
@@ -259,7 +274,7 @@ def _steer(fine: np.ndarray, angles: np.ndarray, first: int, count: int, strip: 
 
 @compiled
 def best_over_angle(
-    evidence: np.ndarray, tables: Tables, fine: np.ndarray, work: tuple[np.ndarray, ...], out: np.ndarray
+    moments: np.ndarray, tables: Tables, fine: np.ndarray, work: tuple[np.ndarray, ...], out: np.ndarray
 ) -> None:
     """Fill `out` with each pixel's best score and the index of its angle among the `fine` ones.
 
@@ -269,8 +284,8 @@ def best_over_angle(
     """
     strip, scores, gains, spare = work
     kernels, masks, angles = tables.even.shape[1] + tables.odd.shape[1], tables.sums.shape[1], len(fine)
-    for start in range(0, evidence.shape[1], STRIP):
-        _score_strip(evidence, start, tables, work, NO_PEAK)
+    for start in range(0, moments.shape[1], STRIP):
+        _score_strip(moments, start, tables, work, NO_PEAK)
         for part in range(0, STRIP, LANES):
             place = floor(_highest_peak(scores, part, tables.angles) * (angles / tables.angles))
             best, winner = splat(NO_PEAK), splat(0)
@@ -288,7 +303,7 @@ def best_over_angle(
                     for band in range(tables.bands):
                         _steer(fine, spare, kernels, masks, strip, part + (kernels + band * masks) * STRIP)
                         variance -= load(spare, LANES) * load(spare, LANES)
-                    gain = 1 / sqrt(maximum(variance, load(strip, part + (len(strip) - 1) * STRIP)))
+                    gain = _gain(variance, load(strip, part + (len(strip) - 1) * STRIP))
                 _steer(fine, spare, 0, kernels, strip, part)
                 score = load(spare, LANES) * gain
                 winner, best = where_greater(score, best, angle, winner), maximum(score, best)
@@ -298,17 +313,17 @@ def best_over_angle(
 
 @compiled
 def bound_variances(
-    evidence: np.ndarray, first: int, masks: int, area: float, leak: float, noise: float
+    moments: np.ndarray, first: int, masks: int, area: float, leak: float, noise: float
 ) -> float:
     """Fill the last plane from the variance under the mask's first kernel, and return the least of those.
 
     A window whose variance is only `noise` is flat, and claims infinity so that it scores 0.
     """
-    variance, squares = evidence[-1], evidence[len(evidence) - 1 - masks]
+    variance, squares = moments[-1], moments[len(moments) - 1 - masks]
     for pixel in range(len(variance)):
         variance[pixel] = squares[pixel]
-    for plane in range(first, len(evidence) - 1 - masks, masks):
-        sums = evidence[plane]
+    for plane in range(first, len(moments) - 1 - masks, masks):
+        sums = moments[plane]
         for pixel in range(len(variance)):
             variance[pixel] -= sums[pixel] * sums[pixel] * np.float32(1 / area)
     lowest, least, share = np.float32(np.inf), np.float32(noise), np.float32(leak)

@@ -8,8 +8,9 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from ..kernels.nodata import touched
-from ..raster.image import as_image, image_coordinates
+from ..imaging.operand import Operand
+from ..io.images.image import as_image, image_coordinates
+from ..kernels.blocks import block_means
 from ..tiling.blocks import layer
 from ..tiling.maps import map_chunks, map_windows
 from ..tiling.sources import Array
@@ -28,24 +29,45 @@ Manifolds = xr.Dataset | Sequence[xr.Dataset] | Mapping[str, xr.Dataset]
 def decompose(image: Any, manifold: Manifolds) -> xr.Dataset:
     """The best filter of a fitted manifold at every pixel, lazily.
 
-    The result has:
+    The image is reflected at its border. Where the filters touch nodata the maps are NaN and `best_member`
+    is -1.
 
-    - `response(basis, y, x)`, the correlation with each of the manifold's kernels.
-    - `strength(y, x)`, the greatest correlation with the model of any member at unit norm, in the image's
-      units, and `best_member(y, x)`, that member's position in the bank.
-    - `best_<parameter>(y, x)` for each of the bank's parameters. They are continuous where the bank has a
-      member for every combination of their values, and otherwise are those of the best member.
-    - `block_mean(block_y, block_x)`, the image's means over 8 x 8 blocks, which `reconstruct` needs.
+    Parameters
+    ----------
+    image : path or array
+        A path, or a NumPy, Dask or xarray array. Each band is decomposed alone, along a leading
+        `band` dimension, unless the filters have bands themselves.
+    manifold : Dataset, list or dict
+        The result of `fit_manifold`. Several add a leading `manifold` dimension.
 
-    Each band is decomposed alone, along a leading `band` dimension, unless the filters have bands themselves.
-    A list or dict of manifolds adds a leading `manifold` dimension. The image is reflected at its border.
-    Where the filters touch nodata the maps are NaN and `best_member` is -1.
+    Returns
+    -------
+    xarray.Dataset
+        - `response(basis, y, x)`, the correlation with each of the manifold's kernels.
+        - `strength(y, x)`, the greatest correlation with the model of any member at unit norm, in the
+          image's units, and `best_member(y, x)`, that member's position in the bank.
+        - `best_<parameter>(y, x)` for each of the bank's parameters. They are continuous where the bank has
+          a member for every combination of their values, and otherwise are those of the best member.
+        - `block_mean(block_y, block_x)`, the image's means over 8 x 8 blocks, which `reconstruct` needs.
+
+    References
+    ----------
+    C. Cai, L. Li and C. Zheng (2018), "Image elementary manifold and its application in image analysis",
+    equations 4 and 8.
+
+    Examples
+    --------
+    >>> image = np.zeros((32, 32))
+    >>> image[:, 16:] = 1
+    >>> parts = rotlab.decompose(image.T, rotlab.fit_manifold(rotlab.banks.step_edges()))
+    >>> round(float(parts.best_angle[16, 16]), -1)
+    270.0
     """
     image = as_image(image)
     manifolds = named_manifolds(manifold)
     parts = [_maps(image.data, one) for one in manifolds.values()]
     variables = parts[0] if isinstance(manifold, xr.Dataset) else _stacked(parts)
-    means = _block_means(image.data)
+    means = _lazy_block_means(image.data)
     variables["block_mean"] = (
         xr.Variable(("band", "block_y", "block_x"), means)
         if len(means) > 1
@@ -126,19 +148,16 @@ def _stacked(parts: list[dict[str, xr.Variable]]) -> dict[str, xr.Variable]:
     }
 
 
-def _groups(block: np.ndarray, window: Window, maximiser: Maximiser) -> np.ndarray:
-    """The (group, channel, y, x) pixels under the filters, whose centres are at index `size // 2`."""
-    _, n_channels, height, width = maximiser.correlator.kernels.shape
-    top, left = max(height, width) // 2 - height // 2, max(height, width) // 2 - width // 2
-    pixels = block[:, top : top + window.shape[0] + height - 1, left : left + window.shape[1] + width - 1]
-    return pixels.reshape(-1, n_channels, *pixels.shape[1:])
+def _groups(block: np.ndarray, window: Window, maximiser: Maximiser) -> list[Operand]:
+    """The pixels under the filters, for each group of as many bands as the filters have."""
+    groups = block.reshape(-1, maximiser.correlator.kernels.shape[1], *block.shape[1:])
+    return [Operand.of(group, window.shape, maximiser.support) for group in groups]
 
 
 def _best(block: np.ndarray, window: Window, maximiser: Maximiser, layers: tuple[int, ...]) -> np.ndarray:
     groups = _groups(block, window, maximiser)
     out = np.empty((layers[0], len(groups), *window.shape), np.float32)
-    for pixels, maps in zip(groups, out.swapaxes(0, 1), strict=True):
-        unknown = touched(pixels, maximiser.support)
+    for (pixels, unknown), maps in zip(groups, out.swapaxes(0, 1), strict=True):
         if unknown is None or not unknown.all():
             for rows, cols, responses in maximiser.correlator.tiles(pixels):
                 maximiser.write(responses, maps[:, rows, cols])
@@ -153,15 +172,14 @@ def _responses(
 ) -> np.ndarray:
     groups = _groups(block, window, maximiser)
     out = np.empty((len(groups), layers[-1], *window.shape), np.float32)
-    for pixels, maps in zip(groups, out, strict=True):
-        for rows, cols, responses in maximiser.correlator.tiles(pixels):
+    for operand, maps in zip(groups, out, strict=True):
+        for rows, cols, responses in maximiser.correlator.tiles(operand.pixels):
             maps[maximiser.order, rows, cols] = responses
-        if (unknown := touched(pixels, maximiser.support)) is not None:
-            np.copyto(maps, np.nan, where=unknown)
+        operand.blank(maps)
     return out.reshape(*layers, *window.shape)
 
 
-def _block_means(pixels: Array) -> da.Array:
+def _lazy_block_means(pixels: Array) -> da.Array:
     rows, cols = da.core.normalize_chunks(2048, pixels.shape[1:])
     means = map_windows(
         _means, pixels, halo=0, boundary="nan", layers=(len(pixels),), dtype=float, chunks=(rows, cols)
@@ -173,17 +191,5 @@ def _block_means(pixels: Array) -> da.Array:
 def _means(block: np.ndarray, window: Window) -> np.ndarray:
     """NaN for a block that holds nodata."""
     with np.errstate(invalid="ignore"):
-        means = block_sums(block) / np.outer(*(block_lengths(size) for size in window.shape))
+        means = block_means(block, BLOCK)
     return np.where(np.isfinite(means), means, np.nan)
-
-
-def block_sums(pixels: np.ndarray) -> np.ndarray:
-    """Sums in float64 over the blocks of the last two axes. The last ones may be smaller."""
-    for axis in (-1, -2):
-        pixels = np.add.reduceat(pixels, np.arange(0, pixels.shape[axis], BLOCK), axis, dtype=float)
-    return pixels
-
-
-def block_lengths(size: int) -> np.ndarray:
-    """The lengths of the blocks along an axis of `size` pixels."""
-    return np.minimum(size - np.arange(0, size, BLOCK), BLOCK)

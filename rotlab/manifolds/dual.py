@@ -13,8 +13,9 @@ import numpy as np
 from scipy import fft, ndimage
 from scipy.sparse.linalg import LinearOperator, cg
 
+from ..kernels.blocks import block_means
 from ..kernels.correlation import Correlator
-from .decomposition import BLOCK, block_lengths, block_sums
+from .decomposition import BLOCK
 
 ITERATIONS = 120
 # Pushed to the rounding of float32, the iteration would diverge on the pixels that nodata leaves free.
@@ -25,7 +26,7 @@ EXACT_ROUNDS = 3
 LEAST_GAIN = 1e-7
 
 
-class Frame:
+class AnalysisOperator:
     """(kernel, dy, dx) kernels at every pixel of an image that is reflected at its border."""
 
     def __init__(self, kernels: np.ndarray) -> None:
@@ -64,51 +65,52 @@ class Frame:
 
 
 class Measurements:
-    """What is known of an image through one frame.
+    """What is known of an image through one operator.
 
     With (kernel, y, x) `atoms`, `values` is the response to each pixel's own mixture of the kernels. Without,
     it is the response to every kernel. NaN marks an unknown value.
     """
 
-    def __init__(self, frame: Frame, values: np.ndarray, atoms: np.ndarray | None = None) -> None:
-        self.frame = frame
+    def __init__(
+        self, operator: AnalysisOperator, values: np.ndarray, atoms: np.ndarray | None = None
+    ) -> None:
+        self.operator = operator
         self.known = np.isfinite(values).reshape(-1, *values.shape[-2:]).all(axis=0)
         self.values = np.where(self.known, values, 0).astype(np.float32)
         self.atoms = None if atoms is None else np.ascontiguousarray(atoms * self.known, np.float32)
 
     def of(self, image: np.ndarray) -> np.ndarray:
         """The values that an image would give."""
-        responses = self.frame.analyse(image)
+        responses = self.operator.analyse(image)
         return (
             responses * self.known if self.atoms is None else np.einsum("kyx,kyx->yx", self.atoms, responses)
         )
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """The adjoint of `of`."""
-        return self.frame.synthesise(values if self.atoms is None else self.atoms * values)
+        return self.operator.synthesise(values if self.atoms is None else self.atoms * values)
 
     def power(self) -> np.ndarray:
         """The average gain of `spread` after `of` at each cosine frequency."""
         if self.atoms is None:
-            return self.frame.power(np.eye(len(self.values)), self.known.shape)
+            return self.operator.power(np.eye(len(self.values)), self.known.shape)
         atoms = self.atoms.reshape(len(self.atoms), -1)
-        return self.frame.power(atoms @ atoms.T / max(self.known.sum(), 1), self.known.shape)
+        return self.operator.power(atoms @ atoms.T / max(self.known.sum(), 1), self.known.shape)
 
 
 def solve(measured: Sequence[Measurements], means: np.ndarray) -> np.ndarray:
     """The (y, x) image that best explains the measurements and the block `means`."""
     is_complete = all(one.atoms is None for one in measured)
     shape = measured[0].known.shape
-    width = max(max(one.frame.kernels.shape[1:]) for one in measured)
+    width = max(max(one.operator.kernels.shape[1:]) for one in measured)
     has_mean = np.isfinite(means)
-    areas = np.outer(*map(block_lengths, shape))
 
     def enlarged(blocks: np.ndarray) -> np.ndarray:
         return np.where(has_mean, blocks, 0).repeat(BLOCK, 0).repeat(BLOCK, 1)[: shape[0], : shape[1]]
 
     def normal(flat: np.ndarray) -> np.ndarray:
         image = flat.reshape(shape)
-        through_means = width * enlarged(block_sums(image) / areas)
+        through_means = width * enlarged(block_means(image, BLOCK))
         return (through_means + sum(one.spread(one.of(image)) for one in measured)).ravel()
 
     through_means = np.outer(*(np.sinc(np.arange(size) / size * BLOCK / 2) ** 2 for size in shape))
@@ -132,7 +134,7 @@ def solve(measured: Sequence[Measurements], means: np.ndarray) -> np.ndarray:
     system, inverse = (LinearOperator((gain.size,) * 2, f, dtype=float) for f in (normal, precondition))
     image = _first_guess(means, shape)
     for _ in range(EXACT_ROUNDS if is_complete else 1):
-        unexplained = width * enlarged(means - block_sums(image) / areas)
+        unexplained = width * enlarged(means - block_means(image, BLOCK))
         unexplained += sum(one.spread(one.values - one.of(image)) for one in measured)
         image += cg(system, unexplained.ravel(), rtol=TOLERANCE, maxiter=ITERATIONS, M=inverse)[0].reshape(
             shape

@@ -1,7 +1,6 @@
 """Edges from the manifold of steps: section 3.3 of Cai, Li and Zheng, with colour and several scales."""
 
 import math
-import numbers
 from functools import lru_cache
 from typing import Any
 
@@ -9,11 +8,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from ..checks import check_number
+from ..io.images.image import as_image, image_coordinates
 from ..kernels import ridges
 from ..kernels.correlation import Correlator
 from ..kernels.nodata import any_under, continued, missing
 from ..kernels.simd import LANES
-from ..raster.image import as_image, image_coordinates
 from ..tiling.blocks import layer
 from ..tiling.maps import map_windows
 from ..tiling.window import Window
@@ -38,21 +38,39 @@ def detect_edges(
 ) -> xr.Dataset:
     """Thin, linked edges with their direction and sub-pixel position, lazily.
 
-    `scales` are the standard deviations, in pixels, of the windows on the step filters. With several, an
-    edge must show at all of them, and texture round it counts against it. One scale is quicker and keeps
-    thin lines. All bands count, so an edge between colours of equal brightness is found.
-
-    A crest of the strength is an edge if it passes `low` and is joined, through such crests, to one that
-    passes `high`. Either follows from the other, and by default both follow from the whole image's strength.
-
-    The result has (y, x) maps:
-
-    - `edge`, boolean.
-    - `strength`, in the image's units: a lone grey step of height h has a strength near h.
-    - `best_angle`, the normal from dark to bright, in degrees counter-clockwise from higher columns.
-    - `best_offset`, on crests, the distance in pixels along that normal from the pixel's centre to the edge.
-
     Where the finest filter touches nodata there is no edge, and the other maps are NaN.
+
+    Parameters
+    ----------
+    image : path or array
+        A path, or a NumPy, Dask or xarray array. All bands count, so an edge between colours of equal
+        brightness is found.
+    scales : float or sequence
+        The standard deviations, in pixels, of the windows on the step filters. With several, an edge must
+        show at all of them, and texture round it counts against it. One is quicker and keeps thin lines.
+    low, high : float, optional
+        A crest of the strength is an edge if it passes `low` and is joined, through such crests, to one
+        that passes `high`. Either follows from the other, and by default both follow from the whole image.
+
+    Returns
+    -------
+    xarray.Dataset
+        - `edge(y, x)`, boolean.
+        - `strength`, in the image's units: a lone grey step of height h has a strength near h.
+        - `best_angle`, the normal from dark to bright, in degrees counter-clockwise from higher columns.
+        - `best_offset`, on crests, the pixels along that normal from the pixel's centre to the edge.
+
+    References
+    ----------
+    C. Cai, L. Li and C. Zheng (2018), "Image elementary manifold and its application in image analysis",
+    section 3.3, with colour and several scales added.
+
+    Examples
+    --------
+    >>> image = np.zeros((32, 32))
+    >>> image[:, 16:] = 1
+    >>> int(rotlab.detect_edges(image, scales=2).edge.sum())
+    32
     """
     widths = _checked_scales(scales)
     _check_thresholds(low, high)
@@ -90,8 +108,8 @@ def _checked_scales(scales: ArrayLike) -> tuple[float, ...]:
 
 def _check_thresholds(low: float | None, high: float | None) -> None:
     for name, value in {"low": low, "high": high}.items():
-        if value is not None and not (isinstance(value, numbers.Real) and value >= 0):
-            raise ValueError(f"{name} must be a strength of zero or more, not {value!r}.")
+        if value is not None:
+            check_number(name, value, 0)
     if low is not None and high is not None and low > high:
         raise ValueError(f"low={low} is above high={high}. Swap them.")
 

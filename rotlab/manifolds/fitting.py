@@ -31,21 +31,42 @@ def fit_manifold(
 ) -> xr.Dataset:
     """Model a bank of filters as a polynomial of degree `order` in `dimension` learned coordinates.
 
-    `bank` is a (member, dy, dx) array, such as those of `rotlab.banks` or `rotlab.rotations`. Numeric
-    coordinates on its first dimension are its parameters. The coordinates come from maximum variance
-    unfolding of the graph of `n_neighbours` nearest filters, which is remembered, so another `dimension` or
-    `order` is quick. `method="taylor"` is the paper's expansion about one member, which holds only near it.
+    The coordinates come from maximum variance unfolding, which is remembered, so another `dimension` or
+    `order` is quick.
 
-    The result has:
+    Parameters
+    ----------
+    bank : array
+        (member, dy, dx) filters, such as those of `rotlab.banks` or `rotlab.rotations`. Numeric
+        coordinates on the first dimension are its parameters.
+    dimension, order : int
+        D, the number of coordinates, and O, the polynomial's degree.
+    method : {"least_squares", "taylor"}
+        "taylor" is the paper's expansion about one member, which holds only near it.
+    n_neighbours : int
+        How many nearest filters keep their distances in the unfolding.
 
-    - `kernel(basis, dy, dx)`, orthonormal, and `weight(member, basis)`: their product is the model's filters.
-    - `projection(member, basis)`: the kernels' responses to the bank's own filters.
-    - `embedding(member, axis)`, `exponent(term, axis)` and `coefficient(term, basis)`: the polynomial.
-    - `error`, the relative L2 error over the bank; `error_between`, the same halfway between the members,
-      or for a bank of unknown formula on members left out of the fit; and `error_optimum`, the least error
-      that any model with as many kernels can have.
-    - Attributes `n_terms`, which is C(dimension + order, order); `rank`, the number of kernels; and
-      `dimension_used`, which is less than `dimension` when the unfolded bank has fewer axes.
+    Returns
+    -------
+    xarray.Dataset
+        - `kernel(basis, dy, dx)`, orthonormal, and `weight(member, basis)`: their product is the model.
+        - `projection(member, basis)`: the kernels' responses to the bank's own filters.
+        - `embedding(member, axis)`, `exponent(term, axis)` and `coefficient(term, basis)`: the polynomial.
+        - `error`, the relative L2 error over the bank; `error_between`, the same halfway between the
+          members, or for a bank of unknown formula on members left out of the fit; and `error_optimum`,
+          the least error that any model with as many kernels can have.
+        - Attributes `n_terms`, which is C(dimension + order, order); `rank`, the number of kernels; and
+          `dimension_used`, which is less than `dimension` when the unfolded bank has fewer axes.
+
+    References
+    ----------
+    C. Cai, L. Li and C. Zheng (2018), "Image elementary manifold and its application in image analysis",
+    section 2.2.
+
+    Examples
+    --------
+    >>> rotlab.fit_manifold(rotlab.banks.step_edges(), dimension=3, order=3).n_terms
+    20
     """
     check_count("dimension", dimension, 1, MAX_MEMBERS)
     check_count("order", order, 1, MAX_ORDER)
@@ -102,10 +123,30 @@ def fit_manifold(
 
 
 def manifold_distance(a: xr.Dataset, b: xr.Dataset) -> float:
-    """The least L2 distance between the filters of two fitted manifolds: the paper's Figure 3.
+    """The least L2 distance between the filters of two fitted manifolds.
 
-    The search runs between the members too, wherever a bank's parameters form a grid. Filters of different
-    sizes are compared centre on centre. Unit-norm filters are 1.41 apart when they are uncorrelated.
+    The search runs between the members too, wherever a bank's parameters form a grid.
+
+    Parameters
+    ----------
+    a, b : Dataset
+        Results of `fit_manifold`. Filters of different sizes are compared centre on centre.
+
+    Returns
+    -------
+    float
+        Unit-norm filters are 1.41 apart when they are uncorrelated.
+
+    References
+    ----------
+    C. Cai, L. Li and C. Zheng (2018), "Image elementary manifold and its application in image analysis",
+    Figure 3.
+
+    Examples
+    --------
+    >>> even, odd = (rotlab.fit_manifold(rotlab.banks.gabor(part=part)) for part in ("even", "odd"))
+    >>> round(rotlab.manifold_distance(even, odd), 1)
+    1.4
     """
     for manifold in (a, b):
         check_manifold(manifold)

@@ -8,7 +8,7 @@ from ..tiling.blocks import layer
 from ..tiling.maps import map_windows
 from ..tiling.window import Window
 from .decomposition import BLOCK, Manifolds, fingerprint, named_manifolds
-from .dual import Frame, Measurements, solve
+from .dual import AnalysisOperator, Measurements, solve
 from .maximum import unit
 
 # Tiles are anchored at pixel (0, 0), so the result does not depend on chunks.
@@ -18,16 +18,43 @@ MAX_EXACT_VALUES = 2**28
 
 
 def reconstruct(parts: xr.Dataset, manifold: Manifolds, *, exact: bool = False) -> xr.DataArray:
-    """The image that gave `parts = decompose(image, manifold)`, as (y, x) or (band, y, x).
+    """The image that gave a decomposition.
 
     By default it is lazy and approximate, and uses only `strength`, `best_member` and `block_mean`: it finds
-    an image on which each pixel's chosen filter gives that pixel's strength. With `exact=True` it inverts
-    `response` and `block_mean` in memory, to rounding, and refuses kernels that lose some frequency.
-    Pixels that have no strength, being near nodata, are NaN.
+    an image on which each pixel's chosen filter gives that pixel's strength.
+
+    Parameters
+    ----------
+    parts : Dataset
+        The result of `decompose(image, manifold)`.
+    manifold : Dataset, list or dict
+        The same as there.
+    exact : bool
+        Invert `response` and `block_mean` in memory, to rounding. Kernels that lose some frequency are
+        refused.
+
+    Returns
+    -------
+    xarray.DataArray
+        (y, x) or (band, y, x), in the image's units. Pixels near nodata, which have no strength, are NaN.
+
+    References
+    ----------
+    C. Cai, L. Li and C. Zheng (2018), "Image elementary manifold and its application in image analysis",
+    section 3.2, equations 5 and 7.
+
+    Examples
+    --------
+    >>> image = np.zeros((32, 32))
+    >>> image[:, 16:] = 1
+    >>> manifold = rotlab.fit_manifold(rotlab.banks.step_edges(3))
+    >>> rebuilt = rotlab.reconstruct(rotlab.decompose(image, manifold), manifold, exact=True)
+    >>> np.allclose(rebuilt, image, atol=1e-4)
+    True
     """
     manifolds = list(named_manifolds(manifold).values())
     parts = _checked(parts, manifolds, ("response",) if exact else ("strength", "best_member"))
-    frames = [Frame(one["kernel"].values) for one in manifolds]
+    operators = [AnalysisOperator(one["kernel"].values) for one in manifolds]
     bands = [parts.isel(band=n) for n in range(parts.sizes["band"])] if "band" in parts.dims else [parts]
     if exact:
         if parts["response"].size > MAX_EXACT_VALUES:
@@ -36,10 +63,10 @@ def reconstruct(parts: xr.Dataset, manifold: Manifolds, *, exact: bool = False) 
                 f"{MAX_EXACT_VALUES:,}. Decompose a part of the image, or use exact=False."
             )
         loaded = xr.concat(bands, "band").compute()
-        images = np.stack([_from_responses(loaded.isel(band=n), frames) for n in range(len(bands))])
+        images = np.stack([_from_responses(loaded.isel(band=n), operators) for n in range(len(bands))])
     else:
         weights = [unit(one["weight"].values).astype(np.float32) for one in manifolds]
-        images = da.stack([_from_maxima(band, frames, weights) for band in bands])
+        images = da.stack([_from_maxima(band, operators, weights) for band in bands])
     coordinates = {name: value for name, value in parts.coords.items() if "manifold" not in value.dims}
     if "band" in parts.dims:
         return xr.DataArray(images, coordinates, ("band", "y", "x"), "reconstruction")
@@ -77,16 +104,16 @@ def _checked(parts: xr.Dataset, manifolds: list[xr.Dataset], names: tuple[str, .
     return maps.assign(block_mean=parts["block_mean"].variable).transpose(..., "y", "x", "block_y", "block_x")
 
 
-def _from_responses(parts: xr.Dataset, frames: list[Frame]) -> np.ndarray:
+def _from_responses(parts: xr.Dataset, operators: list[AnalysisOperator]) -> np.ndarray:
     measured = [
-        Measurements(frame, responses[: len(frame.kernels)])
-        for frame, responses in zip(frames, parts["response"].values, strict=True)
+        Measurements(operator, responses[: len(operator.kernels)])
+        for operator, responses in zip(operators, parts["response"].values, strict=True)
     ]
     known = np.any([one.known for one in measured], axis=0)
     return np.where(known, solve(measured, parts["block_mean"].values), np.nan)
 
 
-def _from_maxima(parts: xr.Dataset, frames: list[Frame], weights: list[np.ndarray]) -> da.Array:
+def _from_maxima(parts: xr.Dataset, operators: list[AnalysisOperator], weights: list[np.ndarray]) -> da.Array:
     strength, members, means = (
         da.asarray(parts[name].data) for name in ("strength", "best_member", "block_mean")
     )
@@ -96,7 +123,7 @@ def _from_maxima(parts: xr.Dataset, frames: list[Frame], weights: list[np.ndarra
         for blocks, length in zip(means.chunks, shape, strict=True)
     ]
     spread_means = means.map_blocks(_enlarged, chunks=tuple(sizes), meta=np.empty((0, 0)))
-    radius = max(max(frame.kernels.shape[1:]) for frame in frames) // 2
+    radius = max(max(operator.kernels.shape[1:]) for operator in operators) // 2
     halo = OVERLAP + BLOCK * -(-2 * radius // BLOCK)
     image = map_windows(
         _solve_tile,
@@ -105,7 +132,7 @@ def _from_maxima(parts: xr.Dataset, frames: list[Frame], weights: list[np.ndarra
         boundary="nan",
         layers=(1,),
         dtype=float,
-        arguments=(Window.whole(shape), halo, frames, weights),
+        arguments=(Window.whole(shape), halo, operators, weights),
         chunks=da.core.normalize_chunks(TILE, shape),
     )
     return layer(image, 0, float)
@@ -121,7 +148,7 @@ def _solve_tile(
     window: Window,
     whole: Window,
     halo: int,
-    frames: list[Frame],
+    operators: list[AnalysisOperator],
     weights: list[np.ndarray],
 ) -> np.ndarray:
     solved = window.grown(halo).clipped(whole)
@@ -131,11 +158,11 @@ def _solve_tile(
     if not is_known.any():
         return np.full((1, *window.shape), np.nan)
     measured = []
-    for frame, table, strength, member in zip(frames, weights, strengths, members, strict=True):
-        # Near a cut the filters saw pixels beyond it, not the reflection that the frame assumes.
-        trusted = window.grown(halo - max(frame.kernels.shape[1:]) // 2).clipped(whole).slices(solved)
+    for operator, table, strength, member in zip(operators, weights, strengths, members, strict=True):
+        # Near a cut the filters saw pixels beyond it, not the reflection that the operator assumes.
+        trusted = window.grown(halo - max(operator.kernels.shape[1:]) // 2).clipped(whole).slices(solved)
         values = np.full(solved.shape, np.nan)
         values[trusted] = strength[trusted]
-        measured.append(Measurements(frame, values, table.T[:, np.nan_to_num(member).astype(int)]))
+        measured.append(Measurements(operator, values, table.T[:, np.nan_to_num(member).astype(int)]))
     image = solve(measured, block[-1, ::BLOCK, ::BLOCK])
     return np.where(is_known, image[window.slices(solved)], np.nan)[None]

@@ -15,7 +15,21 @@ KERNELS_A_ROW, MOST_KERNELS = 10, 20
 
 
 def basis(basis: xr.Dataset) -> Figure:
-    """The strongest kernels of a `rotation_basis`, with its autocorrelation, eigenvalues and error."""
+    """The strongest kernels of a `rotation_basis`, with its autocorrelation, eigenvalues and error.
+
+    Parameters
+    ----------
+    basis : Dataset
+        The result of `rotation_basis`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> rotlab.plot.basis(rotlab.rotation_basis(rotlab.samples.chip())).savefig("basis.png")
+    """
     _check(
         basis, {"kernel", "autocorrelation", "eigenvalue", "frequency", "error"}, "rotation_basis(template)"
     )
@@ -40,7 +54,21 @@ def basis(basis: xr.Dataset) -> Figure:
 
 
 def manifold(manifold: xr.Dataset) -> Figure:
-    """The strongest kernels of a `fit_manifold` model, with the unfolded bank and the model's errors."""
+    """The strongest kernels of a `fit_manifold` model, with the unfolded bank and the model's errors.
+
+    Parameters
+    ----------
+    manifold : Dataset
+        The result of `fit_manifold`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> rotlab.plot.manifold(rotlab.fit_manifold(rotlab.banks.gabor())).savefig("gabor.png")
+    """
     _check(manifold, {"kernel", "embedding", "error", "error_between", "error_optimum"}, "fit_manifold(bank)")
     kernels = manifold.sizes["basis"]
     figure, below = _with_kernels(manifold["kernel"], [str(number + 1) for number in range(kernels)])

@@ -17,6 +17,20 @@ def chip(size: int = 65) -> np.ndarray:
 
     The chip fits inside the picture's inscribed circle. Its two rows of pins make it nearly symmetric under a
     half turn; the notch, the dot and the print break the symmetry.
+
+    Parameters
+    ----------
+    size : int
+        The side in pixels.
+
+    Returns
+    -------
+    numpy.ndarray
+
+    Examples
+    --------
+    >>> rotlab.samples.chip(33).shape
+    (33, 33)
     """
     if not isinstance(size, Integral) or not 15 <= size <= LARGEST_SIDE:
         raise ValueError(f"size must be a whole number of pixels from 15 to {LARGEST_SIDE}, not {size!r}")

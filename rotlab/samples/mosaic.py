@@ -36,16 +36,31 @@ OVERHANG = 256
 def airfield(size: int | tuple[int, int] = 2048, seed: int = 0) -> tuple[xr.DataArray, gpd.GeoDataFrame]:
     """A generated aerial photograph of an airfield, and the aircraft in it.
 
-    `size` is the side in pixels, or (height, width). The same size and seed always give the same picture.
-    Beyond about 3,000 px there is farmland and then further airfields.
+    Parameters
+    ----------
+    size : int or (int, int)
+        The side in pixels, or height and width. Beyond about 3,000 px there is farmland, and then further
+        airfields.
+    seed : int
+        The same size and seed always give the same picture.
 
-    The image is a lazy (band, y, x) RGB uint8 array of 50 cm pixels in UTM zone 31N. Nothing is painted until
-    it is read, so it may be far larger than memory.
+    Returns
+    -------
+    image : xarray.DataArray
+        Lazy (band, y, x) RGB uint8, of 50 cm pixels in UTM zone 31N. Nothing is painted until it is read,
+        so it may be far larger than memory.
+    aircraft : geopandas.GeoDataFrame
+        Each lies wholly inside the image. `row` and `col` are its centre, `height` its length and `width`
+        its span, in pixels. `angle` is in degrees counter-clockwise, 0 with the nose up, and `heading` in
+        degrees clockwise from true north.
 
-    The table has one row for each aircraft, and every aircraft lies wholly inside the image. `row` and `col`
-    are its centre, `height` its length and `width` its span, in pixels. `angle` is in degrees
-    counter-clockwise, 0 with the nose up, and `heading` in degrees clockwise from true north. So
-    `Region(t.row, t.col, t.height, t.width, angle=t.angle)` marks aircraft `t`.
+    Examples
+    --------
+    >>> image, aircraft = rotlab.samples.airfield(1024)
+    >>> one = aircraft.iloc[0]
+    >>> region = rotlab.Region(one.row, one.col, one.height, one.width, angle=one.angle)
+    >>> image.shape
+    (3, 1024, 1024)
     """
     sides = tuple(size) if isinstance(size, tuple | list) else (size, size)
     if len(sides) != 2 or not all(isinstance(side, Integral) and 1 <= side <= LARGEST_SIDE for side in sides):

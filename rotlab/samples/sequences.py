@@ -78,9 +78,32 @@ def moving_target(
 ) -> tuple[xr.DataArray, xr.Dataset]:
     """Grey 640 x 480 frames of a 64 px chip that wanders over a textured floor, and its true poses.
 
-    It turns by up to `turn` degrees a frame, and grows and shrinks by the factor `zoom`. Half way
-    through, a card slides over it, hides it, and slides off. The truth has `row`, `col`, `angle`,
-    `size_ratio` and the `visible` share over `frame`; the target starts upright at size ratio 1.
+    Half way through, a card slides over it, hides it, and slides off.
+
+    Parameters
+    ----------
+    n_frames : int
+        The length of the sequence.
+    turn : float
+        The most that the chip turns, in degrees a frame.
+    zoom : float
+        The factor by which it grows and shrinks.
+    noise : float
+        The standard deviation of the camera's noise, in grey levels.
+    seed : int
+        Another number gives another sequence.
+
+    Returns
+    -------
+    frames : xarray.DataArray
+        (frame, y, x).
+    truth : xarray.Dataset
+        `row`, `col`, `angle`, `size_ratio` and the `visible` share. The chip starts upright at size ratio 1.
+
+    Examples
+    --------
+    >>> rotlab.samples.moving_target(3)[0].shape
+    (3, 480, 640)
     """
     check_count("n_frames", n_frames, 1, MOST_FRAMES)
     random = np.random.default_rng(seed)
@@ -105,7 +128,17 @@ def moving_target(
 
 
 def parts() -> dict[str, np.ndarray]:
-    """Upright uint8 pictures of the conveyor's parts: a chip, a bracket, a hexagonal nut and a washer."""
+    """Upright uint8 pictures of the conveyor's parts: a chip, a bracket, a hexagonal nut and a washer.
+
+    Returns
+    -------
+    dict of str to numpy.ndarray
+
+    Examples
+    --------
+    >>> list(rotlab.samples.parts())
+    ['chip', 'bracket', 'nut', 'washer']
+    """
     down, right = np.mgrid[:PART_SIDE, :PART_SIDE] - PART_SIDE // 2
 
     def disc(row: float, col: float, radius: float) -> np.ndarray:
@@ -135,7 +168,27 @@ def conveyor(n_frames: int = 6, *, noise: float = 3, seed: int = 0) -> tuple[xr.
     """Grey 640 x 480 frames of a belt, each with twelve new `parts`, and a table of where they lie.
 
     A feeder leaves the chips at multiples of 90 degrees; the other parts lie at any angle.
-    The table has `frame`, `template`, `row`, `col` and `angle`.
+
+    Parameters
+    ----------
+    n_frames : int
+        The length of the sequence.
+    noise : float
+        The standard deviation of the camera's noise, in grey levels.
+    seed : int
+        Another number gives another sequence.
+
+    Returns
+    -------
+    frames : xarray.DataArray
+        (frame, y, x).
+    truth : pandas.DataFrame
+        `frame`, `template`, `row` and `col` in pixels, and `angle` in degrees.
+
+    Examples
+    --------
+    >>> len(rotlab.samples.conveyor(2)[1])
+    24
     """
     check_count("n_frames", n_frames, 1, MOST_FRAMES)
     random, pictures = np.random.default_rng(seed), parts()

@@ -10,7 +10,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph, Layer, MaterializedLayer
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import DataNode, GraphNode, Task, TaskRef
 
 Graph = dict[Any, Any]
 # A block's function and its arguments, given its index.
@@ -22,7 +22,7 @@ class _BlockLayer(Layer):
 
     def __init__(self, name: str, counts: tuple[int, ...], recipe: Recipe, shared: Graph) -> None:
         super().__init__()
-        self._name, self._counts, self._recipe, self._shared = name, counts, recipe, shared
+        self._name, self._counts, self._recipe, self.shared = name, counts, recipe, shared
 
     def _is_block(self, key: Any) -> bool:
         if not (isinstance(key, tuple) and len(key) == len(self._counts) + 1 and key[0] == self._name):
@@ -30,16 +30,16 @@ class _BlockLayer(Layer):
         return all(0 <= index < count for index, count in zip(key[1:], self._counts, strict=True))
 
     def __getitem__(self, key: Any) -> Any:
-        return Task(key, *self._recipe(*key[1:])) if self._is_block(key) else self._shared[key]
+        return Task(key, *self._recipe(*key[1:])) if self._is_block(key) else self.shared[key]
 
     def __contains__(self, key: Any) -> bool:
-        return self._is_block(key) or key in self._shared
+        return self._is_block(key) or key in self.shared
 
     def __iter__(self) -> Iterator[Any]:
-        return chain(self._shared, product([self._name], *map(range, self._counts)))
+        return chain(self.shared, product([self._name], *map(range, self._counts)))
 
     def __len__(self) -> int:
-        return len(self._shared) + prod(self._counts)
+        return len(self.shared) + prod(self._counts)
 
     def is_materialized(self) -> bool:
         return False
@@ -49,9 +49,23 @@ class _BlockLayer(Layer):
 
     def cull(self, keys: Any, all_hlg_keys: Any) -> tuple[Layer, dict[Any, set[Any]]]:
         tasks = {key: self[key] for key in keys if key in self}
-        tasks |= self._shared if tasks else {}
+        tasks |= self.shared if tasks else {}
         needs = {key: set(task.dependencies) for key, task in tasks.items()}
         return MaterializedLayer(tasks, self.annotations), needs
+
+
+def constants_of(graph: Any) -> Iterator[Any]:
+    """The objects that a graph holds rather than computes, such as readers and open stores."""
+    for part in getattr(graph, "layers", {"all": graph}).values():
+        if isinstance(part, _BlockLayer):
+            part = part.shared
+        elif isinstance(part, Layer) and not part.is_materialized():
+            continue
+        for node in part.values():
+            if isinstance(node, DataNode):
+                yield node.value
+            elif not isinstance(node, GraphNode | tuple):
+                yield node
 
 
 def from_blocks(

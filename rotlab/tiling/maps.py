@@ -13,7 +13,7 @@ from dask.base import tokenize
 from dask.task_spec import DataNode, TaskRef
 
 from .blocks import from_blocks
-from .sources import Array, follows_chunks, padded, window_tasks
+from .sources import Array, chunk_edges, follows_chunks, padded, window_tasks
 from .window import Window
 
 Chunks = tuple[tuple[int, ...], tuple[int, ...]]
@@ -36,8 +36,8 @@ def map_chunks(array: Array, halo: int, largest: int = 1024) -> Chunks:
     return along(own[0]), along(own[1])
 
 
-def _apply(job: tuple[Any, ...], pixels: np.ndarray, inside: Window, window: Window) -> np.ndarray:
-    function, halo, boundary, arguments = job
+def _apply(call: tuple[Any, ...], pixels: np.ndarray, inside: Window, window: Window) -> np.ndarray:
+    function, halo, boundary, arguments = call
     return function(padded(pixels, inside, window.grown(halo), boundary), window, *arguments)
 
 
@@ -60,19 +60,19 @@ def map_windows(
     """
     if not isinstance(chunks, tuple):
         chunks = map_chunks(array, halo, chunks or 1024)
-    job = (function, halo, boundary, arguments)
+    call = (function, halo, boundary, arguments)
     # Hashing a NumPy image would read all of it, and it may change before the map is computed.
-    token = tokenize(array.name, job, chunks) if isinstance(array, da.Array) else uuid.uuid4().hex
+    token = tokenize(array.name, call, chunks) if isinstance(array, da.Array) else uuid.uuid4().hex
     name = f"{getattr(function, '__name__', 'map').strip('_')}-{token}"
     shared, pixels = window_tasks(array)
-    shared[f"job-{name}"] = DataNode(f"job-{name}", job)
-    whole, (rows, cols) = Window.whole(array.shape), (np.cumsum((0, *sizes)).tolist() for sizes in chunks)
+    shared[f"call-{name}"] = DataNode(f"call-{name}", call)
+    whole, (rows, cols) = Window.whole(array.shape), chunk_edges(chunks)
 
     def recipe(*block: int) -> tuple[Any, ...]:
         row, col = block[-2:]
         window = Window(rows[row], cols[col], rows[row + 1], cols[col + 1])
         inside = window.grown(halo).clipped(whole)
-        return _apply, TaskRef(f"job-{name}"), pixels(inside), inside, window
+        return _apply, TaskRef(f"call-{name}"), pixels(inside), inside, window
 
     inputs = [array] if follows_chunks(array) else []
     return from_blocks(name, (*((size,) for size in layers), *chunks), dtype, recipe, inputs, shared)

@@ -3,11 +3,11 @@
 from typing import Any
 
 import dask.array as da
-from dask._task_spec import convert_legacy_graph
 from dask.task_spec import Alias, Task, TaskRef
 from dask.utils import key_split
 
 from .blocks import Graph
+from .dask_internals import tasks_of
 
 
 def repeated_chunks(
@@ -18,7 +18,7 @@ def repeated_chunks(
     Dask holds a chunk until its last use, so passes that shared chunks would hold the whole array. Its own
     `bind` does not see inside `Task` objects. What the arguments need is added to `graph`.
     """
-    nodes = convert_legacy_graph(dict(array.dask))
+    nodes = tasks_of(array)
     last = set(keys)
     copies = {
         key: (f"{key_split(key)}-{label}", number)

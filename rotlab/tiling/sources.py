@@ -19,7 +19,7 @@ from .window import Window
 Array = np.ndarray | da.Array
 
 
-class Reader(Protocol):
+class WindowReader(Protocol):
     """Anything picklable that gives any window inside a (band, y, x) image."""
 
     @property
@@ -32,25 +32,30 @@ class Reader(Protocol):
 class _ReaderLayer(MaterializedLayer):
     """The chunks of a reader. An array that still ends in this layer can be read in any windows."""
 
-    reader: Reader
+    reader: WindowReader
     name: str
 
 
-def _read(reader: Reader, window: Window, squeeze: bool = False) -> np.ndarray:
+def _read(reader: WindowReader, window: Window, squeeze: bool = False) -> np.ndarray:
     pixels = reader.read(window)
     return pixels[0] if squeeze else pixels
 
 
+def chunk_edges(chunks: tuple[tuple[int, ...], ...]) -> list[list[int]]:
+    """For each axis, where its chunks start, and then where the last one ends."""
+    return [np.cumsum((0, *sizes)).tolist() for sizes in chunks]
+
+
 def chunk_windows(chunks: tuple[tuple[int, ...], ...]) -> dict[tuple[int, int], Window]:
     """The window of each block of a chunking's last two axes."""
-    rows, cols = (np.cumsum((0, *sizes)).tolist() for sizes in chunks[-2:])
+    rows, cols = chunk_edges(chunks[-2:])
     return {
         (i, j): Window(rows[i], cols[j], rows[i + 1], cols[j + 1])
         for i, j in product(range(len(rows) - 1), range(len(cols) - 1))
     }
 
 
-def lazy_array(reader: Reader, chunks: Any, name: str, *, squeeze: bool = False) -> da.Array:
+def lazy_array(reader: WindowReader, chunks: Any, name: str, *, squeeze: bool = False) -> da.Array:
     """A reader as a (band, y, x) Dask array, or (y, x) with `squeeze`. Bands are never split.
 
     Tiles read their halos straight from the reader of such an array, which keeps memory flat.
@@ -83,6 +88,19 @@ def with_band_axis(array: Array) -> Array:
     if layer := _reader_layer(array):
         return lazy_array(layer.reader, array.chunks, layer.name)  # type: ignore[union-attr]
     return array[None]
+
+
+def without_band_axis(array: da.Array) -> da.Array:
+    """A one-band array as (y, x), still read straight from its reader if it has one."""
+    if layer := _reader_layer(array):
+        return lazy_array(layer.reader, array.chunks, layer.name, squeeze=True)
+    return array[0]
+
+
+def reader_of(array: Array) -> WindowReader | None:
+    """The reader of an array that `lazy_array` made, and that nothing has changed since."""
+    layer = _reader_layer(array)
+    return layer.reader if layer else None
 
 
 def follows_chunks(array: Array) -> bool:
@@ -124,7 +142,7 @@ def _assemble(window: Window, places: tuple[tuple[int, Window], ...], *chunks: n
     return out
 
 
-def _read_or_fail(reader: Reader, window: Window) -> np.ndarray | OSError:
+def _read_or_fail(reader: WindowReader, window: Window) -> np.ndarray | OSError:
     try:
         return reader.read(window)
     except OSError as error:
@@ -143,7 +161,7 @@ def window_tasks(array: Array, *, errors_as_values: bool = False) -> tuple[Graph
         key = f"reader-{tokenize(layer.name)}"
         read = _read_or_fail if errors_as_values else _read
         return {key: DataNode(key, layer.reader)}, lambda window: Task(None, read, TaskRef(key), window)
-    bands, rows, cols = (np.cumsum((0, *sizes)).tolist() for sizes in array.chunks)
+    bands, rows, cols = chunk_edges(array.chunks)
 
     def spanned(edges: list[int], start: int, end: int) -> range:
         return range(bisect_right(edges, start) - 1, bisect_left(edges, end))

@@ -7,18 +7,15 @@ import uuid
 from collections import ChainMap
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from functools import partial
 from typing import Any
 
 import dask
-import dask.threaded
-from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.optimization import cull
-from dask.system import CPU_COUNT
 from dask.task_spec import DataNode, Task, TaskRef
 
 from .blocks import Graph
+from .scheduler import Scheduler
 from .sources import Array, follows_chunks, window_tasks
 from .window import Window
 
@@ -29,20 +26,6 @@ def _call(function: Callable[..., Any], shared: Any, pixels: Any, *arguments: An
     return pixels if isinstance(pixels, OSError) else function(shared, pixels, *arguments)
 
 
-def _local_workers() -> int:
-    return 1 if get_scheduler() is dask.get else dask.config.get("num_workers", None) or CPU_COUNT
-
-
-def map_here(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    """The function of each item, on Dask's own threads even beside a cluster, so that results stay here."""
-    if len(items) < 2 or _local_workers() == 1:
-        return [function(item) for item in items]
-    tasks = {
-        ("here", index): Task(("here", index), partial(function, item)) for index, item in enumerate(items)
-    }
-    return list(dask.threaded.get(tasks, list(tasks), num_workers=_local_workers(), callbacks=[]))
-
-
 class WindowRunner:
     """Calls `function(shared, pixels, *arguments)` on windows of a (band, y, x) array.
 
@@ -51,12 +34,8 @@ class WindowRunner:
 
     def __init__(self, function: Callable[..., Any], shared: Any) -> None:
         self._function, self._shared = function, shared
-        self._get, self._cancelled = get_scheduler() or dask.threaded.get, threading.Event()
-        client: Any = getattr(self._get, "__self__", None)
-        if hasattr(client, "nthreads"):
-            self.workers = max(sum(client.nthreads().values()), 1)
-        else:
-            self.workers = _local_workers()
+        self._scheduler, self._cancelled = Scheduler.active(), threading.Event()
+        self.workers = self._scheduler.count_workers()
 
     def read_from(self, array: Array) -> None:
         self._graph, self._pixels = window_tasks(array, errors_as_values=True)
@@ -75,7 +54,7 @@ class WindowRunner:
         """
         if self._cancelled.is_set():
             return [CancelledError("The search was cancelled.")]
-        name, is_local = f"search-{uuid.uuid4().hex}", self._get in (dask.threaded.get, dask.get)
+        name = f"search-{uuid.uuid4().hex}"
         tasks: Graph = {name: DataNode(name, self._shared)}
         keys = [(name, index) for index in range(len(calls))]
         for key, (window, arguments) in zip(keys, calls, strict=True):
@@ -91,9 +70,9 @@ class WindowRunner:
             if key in tasks:
                 finished[key] = result
 
-        if not is_local:
-            return list(self._get(graph, keys))
-        get = dask.get if len(calls) == 1 and not self._needs_chunks else self._get
+        if not self._scheduler.is_local:
+            return list(self._scheduler.get(graph, keys))
+        get = dask.get if len(calls) == 1 and not self._needs_chunks else self._scheduler.get
         try:
             return list(
                 get(

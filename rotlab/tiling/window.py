@@ -36,6 +36,10 @@ class Window(NamedTuple):
         return max(self.bottom - self.top, 0), max(self.right - self.left, 0)
 
     @property
+    def middle(self) -> tuple[float, float]:
+        return (self.top + self.bottom - 1) / 2, (self.left + self.right - 1) / 2
+
+    @property
     def is_empty(self) -> bool:
         return 0 in self.shape
 

@@ -12,13 +12,13 @@ import traitlets
 import xarray as xr
 
 from .. import plot
+from ..basis.maps import correlate
+from ..basis.rotations import rotation_basis, rotations
 from ..display import Stretch
+from ..imaging.bands import check_bands
+from ..io.images.image import as_image
 from ..kernels.harmonics import harmonics
-from ..matching.bands import check_bands
-from ..matching.basis import as_template, rotation_basis, rotations
-from ..matching.maps import correlate
-from ..matching.template import Template
-from ..raster.image import as_image
+from ..templates.template import Template, as_template
 from . import assets
 from .explorers.explorer import FOLDER, Board, Explorer, Preview, middle, settles, slider, still
 from .explorers.packing import Message, optimal_errors, packed, packed_stack
@@ -40,12 +40,29 @@ class _BasisBoard(Board):
 class BasisExplorer(Explorer):
     """See how K kernels stand for P rotations of a template.
 
-    `template` is a `Template` or its pixels. With an `image`, the best score at each pixel of its middle is
-    shown too, with its difference from exhaustive correlation at all P angles. `n_angles` and `n_basis` are
-    the first values of P and K; by default K keeps 95% of the energy.
+    Parameters
+    ----------
+    template : Template or array
+        A template, or its pixels.
+    image : path or array, optional
+        With it, the best score at each pixel of its middle is shown too, with its difference from
+        exhaustive correlation at all P angles.
+    n_angles, n_basis : int
+        The first values of P and K. By default K keeps 95% of the energy.
 
-    The attributes `n_angles`, `n_basis` and `angle` (degrees, counter-clockwise) are the sliders: set their
-    `value`. `basis` is the `rotation_basis` that they describe.
+    Attributes
+    ----------
+    n_angles, n_basis, angle : ipywidgets.IntSlider
+        Set their `value`. `angle` is in degrees, counter-clockwise.
+    basis : xarray.Dataset
+        The `rotation_basis` that the sliders describe.
+
+    Examples
+    --------
+    >>> explorer = rotlab.widgets.BasisExplorer(rotlab.samples.chip())
+    >>> explorer.n_basis.value = 9
+    >>> explorer.basis.sizes["basis"]
+    9
     """
 
     def __init__(

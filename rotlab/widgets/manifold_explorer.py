@@ -12,10 +12,10 @@ import traitlets
 import xarray as xr
 
 from .. import banks, plot, samples
+from ..io.images.image import as_image
 from ..manifolds.fitting import fit_manifold
 from ..manifolds.parameters import ParameterGrid, parameters_of
 from ..manifolds.stack import as_bank, span_of
-from ..raster.image import as_image
 from . import assets
 from .explorers.explorer import FOLDER, Board, Explorer, middle, slider, still
 from .explorers.filtering import CAPTIONS, previews
@@ -34,12 +34,28 @@ class _ManifoldBoard(Board):
 class ManifoldExplorer(Explorer):
     """See how a polynomial of order O in D learned coordinates stands for a bank of filters.
 
-    `bank` is anything that `fit_manifold` takes, or a dict of names and banks; the standard banks are offered
-    after it. The middle of `image`, by default a generated airfield, is decomposed, reconstructed and
-    searched for edges. `dimension` and `order` are the first values of D and O.
+    Parameters
+    ----------
+    bank : array or dict, optional
+        Anything that `fit_manifold` takes, or names and banks. The standard banks are offered after it.
+    image : path or array, optional
+        Its middle is decomposed, reconstructed and searched for edges. By default a generated airfield.
+    dimension, order : int
+        The first values of D and O.
 
-    The attributes `dimension`, `order` and `member` are the sliders and `bank` is the choice of a name in
-    `banks`: set their `value`. `manifold` is the `fit_manifold` result that they describe.
+    Attributes
+    ----------
+    dimension, order, member, bank : ipywidgets.Widget
+        The sliders, and the choice of a name in `banks`. Set their `value`.
+    manifold : xarray.Dataset
+        The `fit_manifold` result that they describe.
+
+    Examples
+    --------
+    >>> explorer = rotlab.widgets.ManifoldExplorer(dimension=2, order=2)
+    >>> explorer.manifold.n_terms
+    6
+    >>> explorer.close()
     """
 
     def __init__(self, bank: Any = None, image: Any = None, *, dimension: int = 3, order: int = 3) -> None:

@@ -11,7 +11,7 @@ import shapely
 from PIL import Image
 
 import rotlab
-from rotlab.matching.search import Search
+from rotlab.searching.running import Search
 
 CENTRES = [(60, 60), (60, 180), (170, 60), (170, 180)]  # of chips turned by 0, 90, 180 and 270 degrees
 

@@ -10,7 +10,7 @@ import pytest
 
 import rotlab
 from rotlab.cli import COMMANDS, main
-from rotlab.raster.atomic import atomic_path
+from rotlab.io.writing.atomic import atomic_path
 
 
 @pytest.mark.parametrize("arguments", [[], *([name] for name in COMMANDS)])

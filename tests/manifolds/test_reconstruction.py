@@ -5,7 +5,7 @@ from skimage import data, transform
 
 from rotlab import banks, decompose, fit_manifold, reconstruct
 from rotlab.manifolds import reconstruction
-from rotlab.manifolds.dual import Frame
+from rotlab.manifolds.dual import AnalysisOperator
 
 CAMERA = transform.downscale_local_mean(data.camera(), 2)
 PATCH = CAMERA[40:101, 90:165]
@@ -44,7 +44,7 @@ def test_tiles_leave_no_seams(monkeypatch):
 def test_synthesis_is_the_adjoint_of_analysis(shape):
     rng = np.random.default_rng(0)
     frame, image, responses = (
-        Frame(rng.normal(size=(3, 7, 4))),
+        AnalysisOperator(rng.normal(size=(3, 7, 4))),
         rng.normal(size=shape),
         rng.normal(size=(3, *shape)),
     )

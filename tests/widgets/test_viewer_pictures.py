@@ -5,14 +5,13 @@ from rasterio import Affine
 from rasterio.enums import Resampling
 
 from rotlab.display import Stretch
-from rotlab.raster.ground import Ground
-from rotlab.raster.image import as_image
+from rotlab.io.images.image import as_image, scene_of, view_of
 from rotlab.tiling.sources import lazy_array
 from rotlab.tiling.window import Window
 from rotlab.widgets.viewer import tiles
 from rotlab.widgets.viewer.canvas import position_text
 from rotlab.widgets.viewer.pictures import CHIP, chip, still
-from rotlab.widgets.viewer.review import Pose
+from rotlab.widgets.viewer.review import Outline
 from rotlab.widgets.viewer.tiles import TILE, Place, TilePyramid
 
 BYTES = Stretch((0,), (0.0,), (255.0,))
@@ -108,7 +107,7 @@ def test_a_chip_has_its_front_up(quarters, side):
     upright[: side // 2, : side // 2] = 255
     image = as_image(np.pad(np.rot90(upright, quarters), side))
     centre = side + side // 2
-    picture = chip(image.data, Ground.of(image), BYTES, Pose(centre, centre, side, side, 90 * quarters))
+    picture = chip(scene_of(image), BYTES, Outline(centre, centre, side, side, 90 * quarters))
     rows, cols = np.nonzero(np.asarray(picture)[..., 0] > 127)
     assert (rows.max(), cols.max()) == pytest.approx((CHIP / 2 - 2, CHIP / 2 - 2), abs=2)
     assert (rows.min(), cols.min()) == pytest.approx((0.1 * CHIP, 0.1 * CHIP), abs=2)
@@ -123,6 +122,6 @@ def test_the_still_of_a_huge_image_reads_little():
 
 def test_positions_are_told_in_degrees_or_in_pixels(tmp_path):
     pixels, southern = np.ones((9, 9), np.uint8), Affine(0.001, 0, -70, 0, -0.001, -1)
-    ground = Ground.of(write_tiff(tmp_path / "a.tif", pixels, crs="EPSG:4326", transform=southern))
-    assert position_text(ground, 2, 4) == "1.00250° S  69.99550° W  ·  row 2  col 4"
-    assert position_text(Ground.of(pixels), 2.2, 3.8) == "row 2  col 4"
+    view = view_of(write_tiff(tmp_path / "a.tif", pixels, crs="EPSG:4326", transform=southern))
+    assert position_text(view, 2, 4) == "1.00250° S  69.99550° W  ·  row 2  col 4"
+    assert position_text(view_of(pixels), 2.2, 3.8) == "row 2  col 4"

@@ -81,7 +81,7 @@ def test_exact_mode_is_plain_correlation_and_the_threshold_never_searches(scene,
     viewer = rotlab.explore(scene[0])
     viewer.mode = "exact"
     viewer.mark(region_of(scene[1].iloc[2]))
-    assert settled(viewer).template.model is None
+    assert settled(viewer).template.model.kind == "plain"
     monkeypatch.setattr(searching, "search", None)
     for viewer.threshold in (0.8, 0.5):
         assert settled(viewer).count == len(
@@ -99,7 +99,7 @@ def test_a_review_resumes_from_its_file(scene, name):
     assert viewer.comm is None
     assert resumed.hits["status"].tolist() == before["status"].tolist()
     np.testing.assert_allclose(resumed.hits[COLUMNS], before[COLUMNS], atol=1e-3)
-    assert resumed.template.model is not None
+    assert resumed.template.model.kind == "learned"
     resumed.search()
     assert settled(resumed).hits.query("status != 'unreviewed'")["status"].tolist() == [
         "added",

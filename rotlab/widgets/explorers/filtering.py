@@ -10,6 +10,7 @@ import xarray as xr
 from scipy import ndimage
 
 from ...display import Stretch, shown_bands
+from ...imaging.bands import luminance
 from ...kernels.family import family_maximum
 from ...manifolds.decomposition import decompose
 from ...manifolds.edges import detect_edges
@@ -17,7 +18,6 @@ from ...manifolds.hysteresis import linked_edges
 from ...manifolds.maximum import unit
 from ...manifolds.parameters import parameters_of
 from ...manifolds.reconstruction import reconstruct
-from ...matching.bands import luminance
 from .explorer import Preview
 from .packing import coloured, hues
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-from skimage.measure import block_reduce
+
+from ...kernels.blocks import block_means
 
 Message = dict[str, Any]
 LARGEST_PICTURE = 100
@@ -25,7 +26,7 @@ def packed_stack(stack: np.ndarray, *, largest: int = LARGEST_PICTURE) -> Messag
     """
     stack = stack.reshape(len(stack), -1, *stack.shape[-2:])
     if (step := math.ceil(max(stack.shape[2:]) / largest)) > 1:
-        stack = block_reduce(stack, (1, 1, step, step), np.mean)
+        stack = block_means(stack, step)
     scales = np.maximum(np.abs(stack).max(axis=(1, 2, 3)), 1e-30) / 127
     return {"levels": packed(np.rint(stack / scales[:, None, None, None]), "int8"), "scales": packed(scales)}
 

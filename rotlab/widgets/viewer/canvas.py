@@ -14,12 +14,13 @@ import traitlets
 import xarray as xr
 
 from ...display import Stretch
-from ...raster.ground import Ground
+from ...geometry.square_view import SquareView
+from ...imaging.scene import Scene
 from ...tiling.window import Window
 from .. import assets
 from ..worker import Worker
 from .pictures import chip, encoded
-from .review import STATUSES, Pose, Review
+from .review import STATUSES, Outline, Review
 from .tiles import TILE, Place, Tile, TilePyramid
 
 _PAGE = Path(__file__).parent / "page"
@@ -45,26 +46,26 @@ class Canvas(anywidget.AnyWidget):
     search = traitlets.Dict({"phase": "idle", "progress": 0}).tag(sync=True)
     notice = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, image: xr.DataArray, ground: Ground, new_worker: Callable[[], Worker]) -> None:
+    def __init__(self, image: xr.DataArray, view: SquareView, new_worker: Callable[[], Worker]) -> None:
         self.stretch = Stretch.of(image)
         self.visible: Window | None = None  # in view pixels
-        self._array, self._ground = image.data, ground
+        self._scene, self._view = Scene(image.data, view), view
         self._pyramid = TilePyramid(image.data, self.stretch)
         self._tile_worker, self._chip_worker = new_worker(), new_worker()
         scene = {
-            "shape": ground.shape,
-            "fileShape": ground.file_shape,
-            "matrix": ground.matrix.ravel().tolist(),
-            "offset": ground.offset.tolist(),
-            "resolution": ground.resolution,
+            "shape": view.shape,
+            "fileShape": view.file_shape,
+            "matrix": view.matrix.ravel().tolist(),
+            "offset": view.offset.tolist(),
+            "resolution": view.resolution,
             "tile": TILE,
             "topLevel": self._pyramid.top_level,
-            "opensWhole": self._pyramid.overviews is not None or math.prod(ground.shape) <= WHOLE_VIEW_PIXELS,
+            "opensWhole": self._pyramid.overviews is not None or math.prod(view.shape) <= WHOLE_VIEW_PIXELS,
         }
         super().__init__(scene=scene)
         self.add_class("rotlab-canvas")
 
-    def show(self, review: Review, *, with_candidates: bool = False, focus: Pose | None = None) -> None:
+    def show(self, review: Review, *, with_candidates: bool = False, focus: Outline | None = None) -> None:
         """Send the marks, and the far more numerous candidates only if they have changed."""
         marks = review.marks.values()
         content = {
@@ -73,22 +74,22 @@ class Canvas(anywidget.AnyWidget):
             "example": next((number for number, mark in enumerate(marks) if mark.is_example), None),
             "focus": focus and [float(value) for value in focus],
         }
-        arrays = [review.mark_poses(), review.covered().astype(np.int32)]
+        arrays = [review.mark_outlines().rows(), review.covered().astype(np.int32)]
         if with_candidates:
-            arrays.append(review.candidate_poses())
+            arrays.append(review.candidate_outlines().rows())
         self.send(content, [array.tobytes() for array in arrays])
 
     def answer(self, request: dict[str, Any]) -> None:
         """Serve a request for "tiles", "chips" or a "position"."""
-        kind, view = request["kind"], request["view"]
+        kind, page = request["kind"], request["view"]
         if kind == "tiles":
             self.visible = Window(*request["visible"])
             places = [Place(*place) for place in request["places"]]
-            self._tile_worker.submit(view, lambda: self._send_tiles(places))
+            self._tile_worker.submit(page, lambda: self._send_tiles(places))
         elif kind == "chips":
-            self._chip_worker.submit(view, lambda: self._send_chips(request["poses"]))
+            self._chip_worker.submit(page, lambda: self._send_chips(request["poses"]))
         else:
-            self.send({"kind": "position", "view": view, "text": position_text(self._ground, *request["at"])})
+            self.send({"kind": "position", "view": page, "text": position_text(self._view, *request["at"])})
 
     def _send_tiles(self, places: list[Place]) -> None:
         unsent: dict[Place, Tile] = {}
@@ -105,22 +106,22 @@ class Canvas(anywidget.AnyWidget):
             if self._tile_worker.is_stale:
                 return
 
-    def _send_chips(self, poses: dict[str, list[float]]) -> None:
-        for key, numbers in poses.items():
+    def _send_chips(self, outlines: dict[str, list[float]]) -> None:
+        for key, numbers in outlines.items():
             if self._chip_worker.is_stale:
                 return
-            picture = chip(self._array, self._ground, self.stretch, Pose(*numbers))  # type: ignore[arg-type]
+            picture = chip(self._scene, self.stretch, Outline(*numbers))  # type: ignore[arg-type]
             self.send({"kind": "chip", "key": key}, [encoded(picture)])
 
 
-def position_text(ground: Ground, view_row: float, view_col: float) -> str:
+def position_text(view: SquareView, view_row: float, view_col: float) -> str:
     """A place as latitude and longitude, else as map coordinates, and as the file's row and column."""
-    row, col = ground.to_file(view_row, view_col)
+    row, col = view.to_file(view_row, view_col)
     pixel = f"row {round(float(row)):,}  col {round(float(col)):,}"
-    if ground.georeference is None:
+    if view.georeference is None:
         return pixel
-    x, y = ground.file_to_map(row, col)
-    lonlat = ground.georeference.to_lonlat(x, y)
+    x, y = view.file_to_map(row, col)
+    lonlat = view.georeference.to_lonlat(x, y)
     if lonlat is None:
         return f"x {x:,.2f}  y {y:,.2f}  ·  {pixel}"
     lon, lat = (float(lonlat[0]) + 180) % 360 - 180, float(lonlat[1])

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from rasterio.enums import ColorInterp
 
-from ...raster.files import FileSource
-from ...raster.nodata import with_nan
-from ...raster.reader import Reader
-from ...tiling.sources import Array, follows_chunks
+from ...io.images.files import FileSource
+from ...io.images.nodata import with_nan
+from ...io.images.reader import Reader
+from ...tiling.sources import Array, reader_of
 from ...tiling.window import Window
 
 
@@ -25,9 +25,7 @@ class Overviews:
     @classmethod
     def of(cls, array: Array) -> Overviews | None:
         """None unless the array is one whole file, unchanged, and the file has overviews."""
-        if isinstance(array, np.ndarray) or follows_chunks(array):
-            return None
-        reader = array.dask.layers[array.name].reader
+        reader = reader_of(array)
         if not isinstance(reader, Reader) or not isinstance(reader.source, FileSource):
             return None
         with reader.source.file.handle() as dataset:

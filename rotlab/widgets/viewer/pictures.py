@@ -10,11 +10,11 @@ import PIL.Image
 import PIL.ImageDraw
 
 from ...display import Stretch
-from ...kernels.resampling import shrink, turning, warp_about
-from ...raster.ground import Ground
-from ...tiling.sources import Array, read_window
+from ...geometry.poses import Pose
+from ...imaging.scene import Scene
+from ...tiling.sources import Array
 from ...tiling.window import Window
-from .review import Pose
+from .review import Outline
 from .tiles import TILE, Place, Tile, TilePyramid
 
 CHIP = 128
@@ -35,16 +35,10 @@ def encoded(picture: PIL.Image.Image) -> bytes:
     return file.getvalue()
 
 
-def chip(array: Array, ground: Ground, stretch: Stretch, pose: Pose) -> PIL.Image.Image:
+def chip(scene: Scene, stretch: Stretch, outline: Outline) -> PIL.Image.Image:
     """A square round a hit, turned so that its front is up."""
-    side = CHIP_MARGIN * max(pose.height, pose.width)
-    matrix = ground.matrix @ turning(pose.angle) * side / CHIP
-    centre = np.array(ground.to_file(pose.row, pose.col))
-    window = Window.around(centre[0], centre[1], np.abs(matrix).sum(axis=1).max() * (CHIP / 2 + 2) + 2)
-    pixels, factor = read_window(array, window), max(int(side / CHIP), 1)
-    if factor > 1:
-        pixels = shrink(pixels, factor)[0]
-    upright = warp_about(pixels, matrix / factor, (centre - window[:2] + 0.5) / factor - 0.5, (CHIP, CHIP))
+    step = CHIP_MARGIN * max(outline.height, outline.width) / CHIP
+    upright = scene.chip(Pose(outline.row, outline.col, outline.angle), (CHIP, CHIP), step)
     return PIL.Image.fromarray(stretch.rgba(upright))
 
 

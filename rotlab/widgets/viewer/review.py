@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import geopandas
 import numpy as np
 import pandas as pd
-import shapely
 from scipy.spatial import KDTree
 
-from ...matching.hits import hit_table, view_boxes
-from ...matching.region import Region
-from ...raster.ground import Ground
+from ...geometry.boxes import Boxes
+from ...geometry.square_view import SquareView
+from ...io.tables.hits import boxes_of, hit_table
+from ...templates.region import Region
 
 STATUSES = UNREVIEWED, ACCEPTED, REJECTED, ADDED = "unreviewed", "accepted", "rejected", "added"
 # A new hit is at a judged place if its centre is within this share of the footprint's size from it.
 SAME_PLACE = 0.35
-SAME_POSE = 1e-3
+SAME_OUTLINE = 1e-3
 
 
-class Pose(NamedTuple):
+class Outline(NamedTuple):
     """A footprint in view pixels, with its score. The page reads rows of these numbers in this order."""
 
     row: float
@@ -36,14 +38,12 @@ class Pose(NamedTuple):
     has_front: bool = True
 
     @classmethod
-    def of(cls, region: Region, ground: Ground) -> Pose:
-        row, col = map(float, ground.to_view(region.row, region.col))
-        return cls(
-            row, col, region.height, region.width, region.angle or 0, 1.0, region.is_round, region.has_front
-        )
+    def of(cls, region: Region, view: SquareView) -> Outline:
+        row, col, angle, _ = region.pose(view)
+        return cls(row, col, region.height, region.width, angle, 1.0, region.is_round, region.has_front)
 
-    def region(self, ground: Ground) -> Region:
-        row, col = map(float, ground.to_file(self.row, self.col))
+    def region(self, view: SquareView) -> Region:
+        row, col = map(float, view.to_file(self.row, self.col))
         shape = {"is_round": bool(self.is_round), "has_front": bool(self.has_front)}
         return Region(row, col, self.height, self.width, self.angle, **shape)
 
@@ -52,83 +52,115 @@ class Mark(NamedTuple):
     """A verdict or an added object, with its row of the table and the number of any given hit under it."""
 
     status: str
-    pose: Pose
+    outline: Outline
     record: dict[str, Any]
     is_example: bool = False
     given: int | None = None
 
 
-class Candidates:
-    """A table of hits, with a `Pose` in each row of `poses`."""
+@dataclass(frozen=True, eq=False)
+class Outlines(Boxes):
+    """Many of `Outline`."""
 
-    def __init__(self, table: geopandas.GeoDataFrame, ground: Ground, has_front: Any = True) -> None:
+    score: np.ndarray
+    has_front: np.ndarray
+
+    @classmethod
+    def of(cls, outlines: Iterable[Outline]) -> Outlines:
+        columns = np.array(list(outlines), float).reshape(-1, len(Outline._fields)).T
+        return cls(**dict(zip(Outline._fields, columns, strict=True)))
+
+    def rows(self) -> np.ndarray:
+        """An (outline, field) array, as the page reads it."""
+        return np.column_stack([getattr(self, name) for name in Outline._fields])
+
+    def each(self) -> list[Outline]:
+        return [Outline(*row) for row in self.rows().tolist()]
+
+    def tree(self) -> KDTree:
+        return KDTree(np.column_stack([self.row, self.col]))
+
+
+class Candidates:
+    """A table of hits on the image, with their outlines."""
+
+    def __init__(self, table: geopandas.GeoDataFrame, view: SquareView, has_front: Any = True) -> None:
         self.table = table.reset_index(drop=True)
-        is_round = shapely.get_num_coordinates(np.asarray(table.geometry.array)) > 5
-        fronts = np.broadcast_to(has_front, len(table))
-        self.poses = np.column_stack([*view_boxes(table, ground), table["score"], is_round, fronts])
+        scores, fronts = table["score"].to_numpy(float), np.broadcast_to(has_front, len(table))
+        self.outlines = Outlines(**vars(boxes_of(table, view)), score=scores, has_front=fronts)
 
     @cached_property
     def _tree(self) -> KDTree:
-        return KDTree(self.poses[:, :2])
+        return self.outlines.tree()
 
-    def at_places_of(self, poses: np.ndarray) -> np.ndarray:
-        """The numbers of the candidates that lie at the place of any of these poses."""
-        if not len(self.poses) or not len(poses):
+    def at_places_of(self, boxes: Boxes) -> np.ndarray:
+        """The numbers of the candidates that lie at the place of any of these boxes."""
+        own = self.outlines
+        if not len(own) or not len(boxes):
             return np.empty(0, int)
-        nearest = self._tree.query(poses[:, :2], k=range(1, min(4, len(self.poses)) + 1))[1]
-        rows, cols = np.moveaxis(self.poses[nearest, :2] - poses[:, None, :2], -1, 0)
-        height, width, angle = poses.T[2:5, :, None]
-        cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
-        distance = np.hypot((rows * cos + cols * sin) / height, (cols * cos - rows * sin) / width)
-        return np.unique(nearest[distance < SAME_PLACE])
+        nearest = self._tree.query(np.column_stack([boxes.row, boxes.col]), k=range(1, min(4, len(own)) + 1))[
+            1
+        ]
+        half_sizes = np.hypot(*boxes.offsets(own.row[nearest], own.col[nearest]))
+        return np.unique(nearest[half_sizes < 2 * SAME_PLACE])
 
-    def number_of(self, pose: Pose) -> int | None:
-        """The candidate that has this very pose."""
-        nearby = sorted(self._tree.query_ball_point(pose[:2], SAME_POSE))
-        return next((n for n in nearby if np.abs(self.poses[n, :6] - pose[:6]).max() < SAME_POSE), None)
+    def find(self, outline: Outline) -> tuple[int, Outline] | None:
+        """The number and the whole outline of the candidate with this very box and score."""
+        for number in sorted(self._tree.query_ball_point((outline.row, outline.col), SAME_OUTLINE)):
+            [own] = self.outlines[number : number + 1].each()
+            same_flags = outline._replace(is_round=own.is_round, has_front=own.has_front)
+            if np.abs(np.subtract(own, same_flags)).max() < SAME_OUTLINE:
+                return number, own
+        return None
 
 
 class Review:
     """`given` hits came from elsewhere and stay; `found` ones are the last search's; `marks` outrank both."""
 
-    def __init__(self, ground: Ground) -> None:
-        self.ground = ground
-        self.nothing = Candidates(_table_of([], ground, "", 1), ground)
+    def __init__(self, view: SquareView) -> None:
+        self.view = view
+        self.nothing = Candidates(_table_of(Outlines.of([]), view, "", 1), view)
         self.given = self.found = self.nothing
         self.marks: dict[int, Mark] = {}
         self._history: list[dict[int, Mark | None]] = []
         self._keys = itertools.count()
 
     @property
-    def example(self) -> Pose | None:
-        return next((mark.pose for mark in self.marks.values() if mark.is_example), None)
+    def example(self) -> Outline | None:
+        return next((mark.outline for mark in self.marks.values() if mark.is_example), None)
 
     @property
     def can_undo(self) -> bool:
         return bool(self._history)
 
     def restore(self, mark: Mark) -> None:
-        """Take in a mark from an earlier session, which is past undoing."""
+        """Take in a mark from a saved review, which is past undoing."""
         self.marks[next(self._keys)] = mark
 
-    def add(self, pose: Pose, name: str, *, is_example: bool = False, replacing: Pose | None = None) -> None:
+    def add(
+        self, outline: Outline, name: str, *, is_example: bool = False, replacing: Outline | None = None
+    ) -> None:
         """Add an object, or reshape one. One added on top of a mark takes that mark's place."""
-        [key] = self._keys_at([replacing or pose], within=0.5 * SAME_PLACE * min(pose.height, pose.width))
+        [key] = self._keys_at(
+            [replacing or outline], within=0.5 * SAME_PLACE * min(outline.height, outline.width)
+        )
         old = None if key is None else self.marks[key]
         is_example = is_example or (old is not None and old.is_example)
-        given = old.given if old else next(iter(self.given.at_places_of(np.array([pose])).tolist()), None)
+        given = (
+            old.given if old else next(iter(self.given.at_places_of(Outlines.of([outline])).tolist()), None)
+        )
         # A given hit may have columns of the user's own, which the object that replaces it keeps.
         record = old.record if old else {} if given is None else self.given.table.iloc[given].to_dict()
-        mark = Mark(ADDED, pose, record | self._record(pose, name, is_example), is_example, given)
+        mark = Mark(ADDED, outline, record | self._record(outline, name, is_example), is_example, given)
         self._change({next(self._keys) if key is None else key: mark})
 
-    def judge(self, poses: list[Pose], status: str, name: str) -> None:
+    def judge(self, outlines: list[Outline], status: str, name: str) -> None:
         """Give a verdict, or take it back with "unreviewed". An added object goes unless it is accepted."""
         changes: dict[int, Mark | None] = {}
-        for pose, key in zip(poses, self._keys_at(poses, within=SAME_POSE), strict=True):
+        for outline, key in zip(outlines, self._keys_at(outlines, within=SAME_OUTLINE), strict=True):
             if key is None:
                 if status != UNREVIEWED:
-                    changes[next(self._keys)] = self._verdict(pose, status, name)
+                    changes[next(self._keys)] = self._verdict(outline, status, name)
             elif self.marks[key].status == ADDED:
                 if status != ACCEPTED:
                     changes[key] = None
@@ -136,55 +168,61 @@ class Review:
                 changes[key] = None if status == UNREVIEWED else self.marks[key]._replace(status=status)
         self._change(changes)
 
-    def undo(self) -> Pose | None:
+    def undo(self) -> Outline | None:
         """Take back the last change, and say where it was."""
         if not self._history:
             return None
         before = self._history.pop()
         after = self._apply(before)
-        return next(mark.pose for mark in (*before.values(), *after.values()) if mark is not None)
+        return next(mark.outline for mark in (*before.values(), *after.values()) if mark is not None)
 
-    def mark_poses(self) -> np.ndarray:
-        return np.array([mark.pose for mark in self.marks.values()], float).reshape(-1, len(Pose._fields))
+    def mark_outlines(self) -> Outlines:
+        return Outlines.of(mark.outline for mark in self.marks.values())
 
-    def candidate_poses(self) -> np.ndarray:
+    def candidate_outlines(self) -> Outlines:
         """The given hits, then the found."""
-        return np.concatenate([self.given.poses, self.found.poses])
+        return Outlines.joined([self.given.outlines, self.found.outlines])
 
     def covered(self) -> np.ndarray:
-        """The rows of `candidate_poses` that a mark or a given hit stands for."""
+        """The rows of `candidate_outlines` that a mark or a given hit stands for."""
         judged = np.array([mark.given for mark in self.marks.values() if mark.given is not None], int)
-        repeated = self.found.at_places_of(np.concatenate([self.mark_poses(), self.given.poses]))
-        return np.concatenate([judged, len(self.given.poses) + repeated])
+        repeated = self.found.at_places_of(Outlines.joined([self.mark_outlines(), self.given.outlines]))
+        return np.concatenate([judged, len(self.given.outlines) + repeated])
 
     def table(self, threshold: float, *, keeps_given: bool = False) -> geopandas.GeoDataFrame:
         """Every mark, and the other hits that reach the threshold, best first.
 
-        Beside `status` it has `is_example` and `has_front`, which a later session needs.
+        Beside `status` it has `is_example` and `has_front`, which resuming needs.
         """
-        poses, count = self.candidate_poses(), len(self.given.poses)
-        shown = poses[:, 5] >= threshold
+        outlines, count = self.candidate_outlines(), len(self.given.outlines)
+        shown = outlines.score >= threshold
         shown[:count] |= keeps_given
         shown[self.covered()] = False
         parts = [
-            hits.table[rows].assign(status=UNREVIEWED, is_example=False, has_front=hits.poses[rows, 7] > 0)
+            hits.table[rows].assign(
+                status=UNREVIEWED, is_example=False, has_front=hits.outlines.has_front[rows] > 0
+            )
             for hits, rows in ((self.given, shown[:count]), (self.found, shown[count:]))
         ]
         if records := [
             mark.record
-            | {"status": mark.status, "is_example": mark.is_example, "has_front": bool(mark.pose.has_front)}
+            | {
+                "status": mark.status,
+                "is_example": mark.is_example,
+                "has_front": bool(mark.outline.has_front),
+            }
             for mark in self.marks.values()
         ]:
-            parts.insert(0, geopandas.GeoDataFrame(records, crs=self.ground.crs))
+            parts.insert(0, geopandas.GeoDataFrame(records, crs=self.view.crs))
         table = pd.concat([part for part in parts if len(part)] or parts[-1:], ignore_index=True)
         table = table.astype({"status": "str", "template": "str"})
         table.attrs = self.given.table.attrs | self.found.table.attrs
         return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
-    def _keys_at(self, poses: list[Pose], within: float) -> list[int | None]:
-        """For each pose, the key of the nearest mark if it is within reach."""
-        tree, keys = KDTree(self.mark_poses()[:, :2]), [*self.marks, None]
-        centres = np.reshape([pose[:2] for pose in poses], (-1, 2))
+    def _keys_at(self, outlines: list[Outline], within: float) -> list[int | None]:
+        """For each outline, the key of the nearest mark if it is within reach."""
+        tree, keys = self.mark_outlines().tree(), [*self.marks, None]
+        centres = np.reshape([(outline.row, outline.col) for outline in outlines], (-1, 2))
         return [keys[number] for number in tree.query(centres, distance_upper_bound=within)[1]]
 
     def _change(self, changes: dict[int, Mark | None]) -> None:
@@ -197,23 +235,27 @@ class Review:
         self.marks |= {key: mark for key, mark in changes.items() if mark is not None}
         return reverse
 
-    def _verdict(self, pose: Pose, status: str, name: str) -> Mark:
+    def _verdict(self, outline: Outline, status: str, name: str) -> Mark:
         for hits in (self.given, self.found):
-            if (number := hits.number_of(pose)) is not None:
-                pose, given = Pose(*hits.poses[number].tolist()), number if hits is self.given else None
-                return Mark(status, pose, hits.table.iloc[number].to_dict(), given=given)
+            if (found := hits.find(outline)) is not None:
+                number, outline = found
+                given = number if hits is self.given else None
+                return Mark(status, outline, hits.table.iloc[number].to_dict(), given=given)
         # A newer search dropped the hit while the user was looking at it.
-        return Mark(status, pose, self._record(pose, name, False))
+        return Mark(status, outline, self._record(outline, name, False))
 
-    def _record(self, pose: Pose, name: str, is_example: bool) -> dict[str, Any]:
-        example = pose if is_example else self.example or pose
-        ratio = math.sqrt(pose.height * pose.width / (example.height * example.width))
-        return _table_of([pose], self.ground, name, ratio).iloc[0].to_dict()
+    def _record(self, outline: Outline, name: str, is_example: bool) -> dict[str, Any]:
+        example = outline if is_example else self.example or outline
+        ratio = math.sqrt(outline.height * outline.width / (example.height * example.width))
+        return _table_of(Outlines.of([outline]), self.view, name, ratio).iloc[0].to_dict()
 
 
-def _table_of(poses: list[Pose], ground: Ground, name: str, size_ratio: float) -> geopandas.GeoDataFrame:
-    columns = dict(zip(Pose._fields, np.array(poses, float).reshape(-1, len(Pose._fields)).T, strict=True))
-    ones = np.ones(len(poses))
+def _table_of(outlines: Outlines, view: SquareView, name: str, size_ratio: float) -> geopandas.GeoDataFrame:
     return hit_table(
-        ground, **columns, size_ratio=size_ratio * ones, visible=ones, template=[name] * len(poses)
+        view,
+        outlines,
+        score=outlines.score,
+        template=name,
+        has_front=outlines.has_front,
+        size_ratio=size_ratio,
     )

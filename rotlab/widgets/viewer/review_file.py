@@ -11,31 +11,29 @@ from pathlib import Path
 import geopandas
 import numpy as np
 
-from ...raster.ground import Ground
-from ...raster.handles import file_version
-from ...raster.vectors import NUMBER_COLUMNS
-from ...raster.writing import TABLE_FORMATS, read_hits, write
-from .review import ADDED, STATUSES, UNREVIEWED, Candidates, Mark, Pose, Review
+from ...geometry.square_view import SquareView
+from ...io.paths import file_version
+from ...io.tables.hits import NUMBER_COLUMNS, placed_on
+from ...io.tables.vectors import read_hits
+from ...io.writing.outputs import TABLE_FORMATS, checked_output
+from ...io.writing.results import write
+from .review import ADDED, STATUSES, UNREVIEWED, Candidates, Mark, Review
 
-SESSION_COLUMNS = ["is_example", "has_front"]
+RESUMING_COLUMNS = ["is_example", "has_front"]
 
 
 class ReviewFile:
     """A table of hits with their statuses. It is never written over changes that were made elsewhere."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().resolve()
-        if self.path.suffix.lower() not in TABLE_FORMATS:
-            raise ValueError(f"Cannot keep hits in {path}: the name must end in {', '.join(TABLE_FORMATS)}.")
-        if not self.path.parent.is_dir():
-            raise FileNotFoundError(f"Cannot keep hits in {path}: the folder does not exist.")
+        self.path = checked_output(path, TABLE_FORMATS).resolve()
         self._version: tuple[int, ...] | None = None
         self._lock = threading.Lock()
 
-    def read(self, ground: Ground) -> geopandas.GeoDataFrame | None:
+    def read(self, view: SquareView) -> geopandas.GeoDataFrame | None:
         """The table, or None if there is no file yet."""
         self._version = file_version(str(self.path))
-        return read_hits(self.path, ground) if self._version else None
+        return read_hits(self.path, view) if self._version else None
 
     def save(self, table: geopandas.GeoDataFrame) -> Path | None:
         """Write the table. If the file has changed elsewhere, move to a new name and return the old."""
@@ -63,9 +61,9 @@ def restore(
     """
     if missing := [name for name in (*NUMBER_COLUMNS, "template") if name not in table]:
         raise ValueError(f"This is not a table of hits: it has no column {', '.join(missing)}.")
-    if table.crs != review.ground.crs:
+    if table.crs != review.view.crs:
         raise ValueError("The hits are not in the image's CRS. Convert them with hits.to_crs.")
-    table = table.reset_index(drop=True)
+    table = placed_on(table, review.view).reset_index(drop=True)
     table["status"] = table["status"].fillna("").replace("", UNREVIEWED) if "status" in table else UNREVIEWED
     if unknown := set(table["status"]) - set(STATUSES):
         raise ValueError(
@@ -76,14 +74,16 @@ def restore(
         table["has_front"] = table["heading"].notna() if "heading" in table else True
     is_example = table["is_example"].eq(True) if "is_example" in table else np.zeros(len(table), bool)
     has_front, status = table["has_front"].eq(True).to_numpy(), table["status"].to_numpy(object)
-    plain = table.drop(columns=["status", *SESSION_COLUMNS], errors="ignore")
+    plain = table.drop(columns=["status", *RESUMING_COLUMNS], errors="ignore")
     is_own = table["template"].isin(own_names).to_numpy()
     is_given, is_found = ~is_own & (status != ADDED), is_own & (status != ADDED)
-    review.given = Candidates(plain[is_given], review.ground, has_front[is_given])
-    review.found = Candidates(plain[is_found], review.ground, has_front[is_found])
+    review.given = Candidates(plain[is_given], review.view, has_front[is_given])
+    review.found = Candidates(plain[is_found], review.view, has_front[is_found])
     judged, given_numbers = np.flatnonzero(status != UNREVIEWED), np.cumsum(is_given) - 1
-    marked = Candidates(plain.iloc[judged], review.ground, has_front[judged])
-    for row, pose, record in zip(judged, marked.poses.tolist(), marked.table.to_dict("records"), strict=True):
+    marked = Candidates(plain.iloc[judged], review.view, has_front[judged])
+    for row, outline, record in zip(
+        judged, marked.outlines.each(), marked.table.to_dict("records"), strict=True
+    ):
         given = int(given_numbers[row]) if is_given[row] else None
-        review.restore(Mark(status[row], Pose(*pose), record, bool(is_example[row]), given))
+        review.restore(Mark(status[row], outline, record, bool(is_example[row]), given))
     return table

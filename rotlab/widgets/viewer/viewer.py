@@ -14,21 +14,19 @@ import numpy as np
 import PIL.Image
 import shapely
 
+from ... import limits
 from ...checks import check_number
-from ...matching import limits
-from ...matching.region import Region
-from ...matching.template import Template
-from ...raster.ground import Ground
-from ...raster.image import as_image
-from ...raster.writing import write
-from ...tiling.window import Window
+from ...io.images.image import as_image, view_of
+from ...io.writing.results import write
+from ...templates.region import Region
+from ...templates.template import Template
 from ..panel import Panel
 from .canvas import Canvas
 from .controls import Controls
 from .pictures import still
-from .review import ACCEPTED, REJECTED, UNREVIEWED, Candidates, Pose, Review
-from .review_file import SESSION_COLUMNS, ReviewFile, restore, unused_path
-from .searching import MODES, Lesson, Searcher
+from .review import ACCEPTED, REJECTED, UNREVIEWED, Candidates, Outline, Review
+from .review_file import RESUMING_COLUMNS, ReviewFile, restore, unused_path
+from .searching import MODES, Searcher, TrainingSet
 
 Hits: TypeAlias = str | os.PathLike[str] | geopandas.GeoDataFrame | None
 
@@ -44,6 +42,21 @@ class MosaicViewer(Panel):
 
     All that the mouse does can be done from Python too. Searches run in the background: `wait` for them
     before reading `hits` in the same cell.
+
+    Parameters
+    ----------
+    image, hits
+        As for `explore`.
+
+    Examples
+    --------
+    >>> chip = rotlab.samples.chip()
+    >>> image = np.pad(np.rot90(chip), 40, "edge")
+    >>> viewer = rotlab.explore(image)
+    >>> viewer.mode = "exact"
+    >>> viewer.mark(rotlab.Region.circle(72, 72, 30))
+    >>> viewer.wait(), viewer.count
+    (True, 1)
     """
 
     def __init__(self, image: Any, *, hits: Hits = None) -> None:
@@ -52,12 +65,12 @@ class MosaicViewer(Panel):
         self._file: ReviewFile | None = None
         self._is_unsaved = False
         self._image = as_image(image)
-        self._ground = Ground.of(self._image)
-        self._review = Review(self._ground)
-        self._lesson: Lesson | None = None
+        self._view = view_of(self._image)
+        self._review = Review(self._view)
+        self._training: TrainingSet | None = None
         self._template: Template | None = None
         self._exported: set[Path] = set()
-        self._canvas = Canvas(self._image, self._ground, self.new_worker)
+        self._canvas = Canvas(self._image, self._view, self.new_worker)
         self._search_worker, self._save_worker = self.new_worker(), self.new_worker()
         self._searcher = Searcher(
             self._image, self._search_worker, lambda: self._canvas.visible, self._take_hits, self._take_phase
@@ -77,7 +90,7 @@ class MosaicViewer(Panel):
     def hits(self) -> geopandas.GeoDataFrame:
         """The hits that reach the threshold and all that were reviewed or added, each with its `status`."""
         with self._lock:
-            return self._table().drop(columns=SESSION_COLUMNS)
+            return self._table().drop(columns=RESUMING_COLUMNS)
 
     @property
     def count(self) -> int:
@@ -113,15 +126,15 @@ class MosaicViewer(Panel):
         """Add an object. The first is the example, and starts the search."""
         if not isinstance(region, Region):
             raise TypeError(f"An object is marked by a rotlab.Region, not by {region!r}.")
-        self._add(Pose.of(region, self._ground), can_be_example=True)
+        self._add(Outline.of(region, self._view), can_be_example=True)
 
     def accept(self, hits: geopandas.GeoDataFrame) -> None:
         """Accept some rows of `hits`."""
-        self._judge(self._poses_of(hits), ACCEPTED)
+        self._judge(self._outlines_of(hits), ACCEPTED)
 
     def reject(self, hits: geopandas.GeoDataFrame) -> None:
         """Reject some rows of `hits`. Added objects among them are removed."""
-        self._judge(self._poses_of(hits), REJECTED)
+        self._judge(self._outlines_of(hits), REJECTED)
 
     def undo(self) -> None:
         """Take back the last verdict, or the last object that was added or reshaped."""
@@ -136,9 +149,9 @@ class MosaicViewer(Panel):
     def search(self) -> None:
         """Search again, with all that the review has taught."""
         self.clear_error()
-        if self._lesson is None:
+        if self._training is None:
             raise ValueError("There is nothing to search for yet. Mark an example first.")
-        self._searcher.repeat(self._lesson)
+        self._searcher.repeat(self._training)
 
     def wait(self, timeout: float | None = None) -> bool:
         """Wait for the search and the file, at most `timeout` seconds each, and say if both are done."""
@@ -159,7 +172,7 @@ class MosaicViewer(Panel):
     def picture(self) -> PIL.Image.Image:
         hits = self.hits
         footprints = hits.geometry[hits["status"] != REJECTED].to_numpy()
-        points = np.column_stack(self._ground.map_to_file(*shapely.get_coordinates(footprints).T))
+        points = np.column_stack(self._view.map_to_file(*shapely.get_coordinates(footprints).T))
         outlines = np.split(points, np.cumsum(shapely.get_num_coordinates(footprints)))[:-1]
         return still(self._image.data, self._canvas.stretch, outlines)
 
@@ -195,10 +208,10 @@ class MosaicViewer(Panel):
                     with self._lock:
                         self._canvas.show(self._review, with_candidates=True)
                 case "add":
-                    replacing = request.get("replacing") and Pose(*request["replacing"])
-                    self._add(Pose(*request["pose"]), request["canBeExample"], replacing)
+                    replacing = request.get("replacing") and Outline(*request["replacing"])
+                    self._add(Outline(*request["pose"]), request["canBeExample"], replacing)
                 case "judge":
-                    self._judge([Pose(*request["pose"])], request["status"])
+                    self._judge([Outline(*request["pose"])], request["status"])
                 case "undo":
                     self.undo()
                 case _:
@@ -207,7 +220,7 @@ class MosaicViewer(Panel):
     def _keep_in(self, file: ReviewFile) -> None:
         if file.path in _savers:
             _savers[file.path].close()
-        if (table := file.read(self._ground)) is not None:
+        if (table := file.read(self._view)) is not None:
             self._resume(table)
         self._file, _savers[file.path] = file, self
         self._canvas.notice = f"Changes are saved to {file.path.name}"
@@ -221,41 +234,40 @@ class MosaicViewer(Panel):
         slider, saved = self._controls.threshold, table.attrs.get("review_threshold")
         if saved is not None or len(waiting):
             slider.value = math.floor(100 * waiting["score"].min()) / 100 if saved is None else saved
-        self._lesson = Lesson.of(self._review, self.mode)
-        if self._lesson is not None:
+        self._training = TrainingSet.of(self._review, self.mode)
+        if self._training is not None:
             # The file holds none of the viewer's own hits below its threshold.
-            slider.min = slider.min if len(self._review.given.poses) else min(slider.value, 0.99)
+            slider.min = slider.min if len(self._review.given.outlines) else min(slider.value, 0.99)
             self._searcher.coverage = table.attrs.get("share_searched", 1.0)
-            self._searcher.resume(self._lesson)
+            self._searcher.resume(self._training)
 
-    def _poses_of(self, hits: geopandas.GeoDataFrame) -> list[Pose]:
+    def _outlines_of(self, hits: geopandas.GeoDataFrame) -> list[Outline]:
         if not isinstance(hits, geopandas.GeoDataFrame):
             raise TypeError(
                 f"Give rows of viewer.hits, such as viewer.hits.tail(1), not {type(hits).__name__}."
             )
         has_front = self._template is None or self._template.has_front
-        return [Pose(*pose) for pose in Candidates(hits, self._ground, has_front).poses.tolist()]
+        return Candidates(hits, self._view, has_front).outlines.each()
 
-    def _add(self, pose: Pose, can_be_example: bool, replacing: Pose | None = None) -> None:
+    def _add(self, outline: Outline, can_be_example: bool, replacing: Outline | None = None) -> None:
         with self._lock:
             try:
-                region = pose.region(self._ground)
-                if not Window.whole(self._ground.file_shape).holds(
-                    np.array(region.row), np.array(region.col)
-                ):
-                    raise ValueError(f"Row {region.row:.0f}, column {region.col:.0f} is outside the image.")
+                region = outline.region(self._view)
+                region.check_inside(self._view, "The object")
                 if max(region.shape) > limits.TEMPLATE_SIDE:
                     raise ValueError(f"An object can be at most {limits.TEMPLATE_SIDE} pixels long. Zoom in.")
             except ValueError:
                 self._canvas.show(self._review)  # the page has drawn it already
                 raise
             is_example = can_be_example and self._review.example is None
-            self._review.add(pose, MODES[self.mode].template_name, is_example=is_example, replacing=replacing)
+            self._review.add(
+                outline, MODES[self.mode].template_name, is_example=is_example, replacing=replacing
+            )
             self._review_changed()
 
-    def _judge(self, poses: list[Pose], status: str) -> None:
+    def _judge(self, outlines: list[Outline], status: str) -> None:
         with self._lock:
-            self._review.judge(poses, status, MODES[self.mode].template_name)
+            self._review.judge(outlines, status, MODES[self.mode].template_name)
             self._review_changed()
 
     def _change_mode(self) -> None:
@@ -263,9 +275,9 @@ class MosaicViewer(Panel):
             self._reset_threshold()
             self._review_changed()
 
-    def _review_changed(self, focus: Pose | None = None) -> None:
-        before, after = self._lesson, Lesson.of(self._review, self.mode)
-        self._lesson = after
+    def _review_changed(self, focus: Outline | None = None) -> None:
+        before, after = self._training, TrainingSet.of(self._review, self.mode)
+        self._training = after
         is_new_subject = (before and before.subject) != (after and after.subject)
         if is_new_subject:
             self._review.found, self._template = self._review.nothing, None
@@ -277,10 +289,12 @@ class MosaicViewer(Panel):
         self._canvas.show(self._review, with_candidates=is_new_subject, focus=focus)
         self._save_soon()
 
-    def _take_hits(self, lesson: Lesson, template: Template, hits: geopandas.GeoDataFrame | None) -> None:
-        found = None if hits is None else Candidates(hits, self._ground, template.has_front)
+    def _take_hits(
+        self, training: TrainingSet, template: Template, hits: geopandas.GeoDataFrame | None
+    ) -> None:
+        found = None if hits is None else Candidates(hits, self._view, template.has_front)
         with self._lock:
-            if self._lesson is None or lesson.subject != self._lesson.subject:
+            if self._training is None or training.subject != self._training.subject:
                 return
             self._template = template
             if found is not None:
@@ -303,7 +317,7 @@ class MosaicViewer(Panel):
             self.search()
 
     def _lowest_score(self) -> float:
-        return math.floor(100 * self._review.given.poses[:, 5].min(initial=MODES[self.mode].floor)) / 100
+        return math.floor(100 * self._review.given.outlines.score.min(initial=MODES[self.mode].floor)) / 100
 
     def _reset_threshold(self) -> None:
         self._controls.threshold.min = self._lowest_score()
@@ -359,8 +373,23 @@ def _save_all() -> None:
 def explore(image: Any, hits: Hits = None) -> MosaicViewer:
     """Open an image of any size in the mosaic viewer.
 
-    `image` is a path, or a NumPy, Dask or xarray array. `hits` names a `.gpkg`, `.geojson` or `.csv` file:
-    the review resumes from it if it exists, and is saved to it after every change. It may also be a table
-    from `find`, which is shown for review and not saved.
+    Parameters
+    ----------
+    image : path or array
+        A path, or a NumPy, Dask or xarray array.
+    hits : path or GeoDataFrame, optional
+        A `.gpkg`, `.geojson` or `.csv` file: the review resumes from it if it exists, and is saved to it
+        after every change. Or a table from `find`, which is shown for review and not saved.
+
+    Returns
+    -------
+    MosaicViewer
+
+    Examples
+    --------
+    >>> chip = rotlab.samples.chip()
+    >>> image = np.pad(np.rot90(chip), 40, "edge")
+    >>> rotlab.explore(image, rotlab.find(image, chip)).count
+    1
     """
     return MosaicViewer(image, hits=hits)

@@ -1,4 +1,4 @@
-// Which part of the ground view is on screen. Pixel centres are integers, as in Python.
+// Which part of the square view is on screen. Pixel centres are integers, as in Python.
 
 const CLOSEST = 32;
 const FLIGHT_MS = 320;

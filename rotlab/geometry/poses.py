@@ -1,0 +1,87 @@
+"""Where an object lies, how it is turned and how large it is.
+
+Positions are in pixels, angles in degrees counter-clockwise as displayed, and scales are size ratios.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .columns import Columns
+
+
+def turned(down: Any, right: Any, angle: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of offsets in the frame of an object at `angle`. Minus that angle goes back."""
+    radians = np.radians(angle)
+    cos, sin = np.cos(radians), np.sin(radians)
+    return down * cos - right * sin, down * sin + right * cos
+
+
+def one_turn(degrees: Any) -> Any:
+    """Angles in [0, 360). The remainder is taken twice, since a tiny negative angle first rounds to 360."""
+    return degrees % 360 % 360
+
+
+class Pose(NamedTuple):
+    """The pose of one object."""
+
+    row: float
+    col: float
+    angle: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def place(self) -> tuple[float, float]:
+        return self.row, self.col
+
+    def towards(self, other: Pose, share: float) -> Pose:
+        """The pose that lies this share of the way to another."""
+        return Pose(*(own + share * (theirs - own) for own, theirs in zip(self, other, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class Poses(Columns):
+    """Many poses, each with its score and the share of the template that lies on valid pixels there."""
+
+    row: np.ndarray
+    col: np.ndarray
+    angle: np.ndarray
+    scale: np.ndarray
+    score: np.ndarray
+    visible: np.ndarray
+
+    @staticmethod
+    def at(
+        row: ArrayLike, col: ArrayLike, angle: ArrayLike = 0, scale: ArrayLike = 1, score: ArrayLike = 0
+    ) -> Poses:
+        """Wholly visible poses, from numbers or arrays that broadcast together."""
+        columns = row, col, angle, scale, score, 1
+        table = np.empty((len(columns), *np.broadcast(*columns).shape))
+        for number, values in enumerate(columns):
+            table[number] = values
+        return Poses(*table.reshape(len(columns), -1))
+
+    @property
+    def places(self) -> np.ndarray:
+        """(pose, 2) rows and columns."""
+        return np.column_stack([self.row, self.col])
+
+    def pose(self, index: int | np.integer) -> Pose:
+        return Pose(*(float(column[index]) for column in (self.row, self.col, self.angle, self.scale)))
+
+    def best_first(self) -> Self:
+        return self[np.argsort(-self.score, kind="stable")]
+
+    def moved(self, down: ArrayLike = 0, right: ArrayLike = 0, turn: ArrayLike = 0) -> Self:
+        """Shifted in their own frames, by pixels at size ratio 1, and then turned."""
+        rows, cols = turned(down, right, self.angle)
+        return self.replace(
+            row=self.row + rows * self.scale, col=self.col + cols * self.scale, angle=self.angle + turn
+        )
+
+
+NO_POSES = Poses.at([], [])

@@ -1,0 +1,157 @@
+"""The square, unmirrored view of the ground in which objects turn."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from .georeference import Georeference, Pair, georeference_of, planar_step
+
+if TYPE_CHECKING:
+    import pyproj
+
+SQUARE_TOLERANCE = 0.01
+LARGEST_ASPECT = 50
+
+
+@dataclass(frozen=True)
+class SquareView:
+    """Converts between view pixels, the array's own ("file") pixels and map coordinates.
+
+    File (row, col) = `matrix` @ view (row, col) + `offset`, with pixel centres at integers. `resolution` is
+    the true ground size of a view pixel at the image's centre, in metres, or None if that is unknown.
+    Without georeferencing, map coordinates are x = col and y = row.
+    """
+
+    file_shape: tuple[int, int]
+    shape: tuple[int, int]
+    resolution: float | None = None
+    georeference: Georeference | None = None
+    _matrix: tuple[float, ...] = (1.0, 0.0, 0.0, 1.0)
+    _offset: tuple[float, ...] = (0.0, 0.0)
+
+    @classmethod
+    def of(cls, image: xr.DataArray) -> SquareView:
+        """The view of a (band, y, x) array. It reads no pixels."""
+        file_shape = image.shape[1], image.shape[2]
+        georeference = georeference_of(image)
+        if georeference is None:
+            return cls(file_shape, file_shape)
+        steps, in_metres = ground_steps(georeference, file_shape)
+        matrix = _squaring_matrix(steps)
+        corners = np.linalg.solve(matrix, np.array([[0, 0, 1, 1], [0, 1, 0, 1]]) * (np.c_[[*file_shape]] - 1))
+        rows, cols = np.floor(np.ptp(corners, axis=1) + 1e-6).astype(int) + 1
+        return cls(
+            file_shape,
+            (int(rows), int(cols)),
+            float(np.sqrt(np.linalg.det(steps @ matrix))) if in_metres else None,
+            georeference,
+            tuple(matrix.ravel().tolist()),
+            tuple((matrix @ corners.min(axis=1) + 0.0).tolist()),
+        )
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return np.array(self._matrix).reshape(2, 2)
+
+    @property
+    def offset(self) -> np.ndarray:
+        return np.array(self._offset)
+
+    @property
+    def is_identity(self) -> bool:
+        """Whether the view is the array itself."""
+        return self._matrix == (1, 0, 0, 1)
+
+    @property
+    def is_georeferenced(self) -> bool:
+        """Whether there are map coordinates. A world file gives them without a CRS."""
+        return self.georeference is not None
+
+    @property
+    def crs(self) -> pyproj.CRS | None:
+        return None if self.georeference is None else self.georeference.crs
+
+    def to_file(self, rows: ArrayLike, cols: ArrayLike) -> Pair:
+        rows, cols = np.asarray(rows, float), np.asarray(cols, float)
+        a, b, c, d = self._matrix
+        return a * rows + b * cols + self._offset[0], c * rows + d * cols + self._offset[1]
+
+    def to_view(self, rows: ArrayLike, cols: ArrayLike) -> Pair:
+        rows, cols = np.asarray(rows, float) - self._offset[0], np.asarray(cols, float) - self._offset[1]
+        a, b, c, d = self._matrix
+        determinant = a * d - b * c
+        return (d * rows - b * cols) / determinant, (a * cols - c * rows) / determinant
+
+    def file_to_map(self, rows: ArrayLike, cols: ArrayLike) -> Pair:
+        """(x, y) of file pixels."""
+        if self.georeference is None:
+            return np.asarray(cols, float), np.asarray(rows, float)
+        return self.georeference.to_map(rows, cols)
+
+    def map_to_file(self, x: ArrayLike, y: ArrayLike) -> Pair:
+        """File (rows, cols) of map positions."""
+        if self.georeference is None:
+            return np.asarray(y, float), np.asarray(x, float)
+        if self.crs is not None and self.crs.is_geographic:
+            # Longitudes may run from 0 to 360, or past the antimeridian.
+            middle, _ = self.georeference.to_map(self.file_shape[0] / 2, self.file_shape[1] / 2)
+            x = np.asarray(x, float) - 360 * np.round((np.asarray(x, float) - middle) / 360.001)
+        return self.georeference.to_pixels(x, y)
+
+    def zoom_for(self, resolution: float | None) -> float:
+        """View pixels for each pixel of a picture of so many metres a pixel; 1 if either is unknown."""
+        if resolution is None or self.resolution is None:
+            return 1.0
+        ratio = resolution / self.resolution
+        # Map projections stretch by this much from place to place, and it is not worth a resampling.
+        return 1.0 if abs(ratio - 1) < 0.005 else ratio
+
+    def view_to_map(self, rows: ArrayLike, cols: ArrayLike) -> Pair:
+        return self.file_to_map(*self.to_file(rows, cols))
+
+    def map_to_view(self, x: ArrayLike, y: ArrayLike) -> Pair:
+        return self.to_view(*self.map_to_file(x, y))
+
+
+def ground_steps(georeference: Georeference, shape: tuple[int, ...]) -> tuple[np.ndarray, bool]:
+    """The matrix from a (row, col) step at the centre to (south, east), and whether it is in metres."""
+    row, col = (shape[-2] - 1) / 2, (shape[-1] - 1) / 2
+    start = georeference.to_map([row] * 4, [col] * 4)
+    end = georeference.to_map([row + 0.5, row, row - 0.5, row], [col, col + 0.5, col, col - 0.5])
+    measured = georeference.metres_between(start, end)
+    bearing, length = planar_step(start, end) if measured is None else measured
+    halves = length * np.array([-np.cos(np.radians(bearing)), np.sin(np.radians(bearing))])
+    steps = halves[:, :2] - halves[:, 2:]
+    if not np.isfinite(steps).all():
+        raise ValueError(
+            f"The image's georeferencing contradicts itself: its centre, ({start[0][0]:g}, {start[1][0]:g}), "
+            "is no place in its CRS. Correct the CRS or the coordinates."
+        )
+    if not np.linalg.cond(steps) <= LARGEST_ASPECT:
+        raise ValueError(
+            f"The image's georeferencing makes its pixels over {LARGEST_ASPECT} times as long as they are "
+            "wide on the ground. Correct it, or reproject the image."
+        )
+    return steps, measured is not None
+
+
+def _squaring_matrix(steps: np.ndarray) -> np.ndarray:
+    """The least distortion that makes pixels square and unmirrored, keeping the finer pixel size."""
+    sizes = np.hypot(*steps)
+    metric = steps.T @ steps
+    if abs(metric[0, 1]) > SQUARE_TOLERANCE * sizes.prod():
+        values, vectors = np.linalg.eigh(metric)
+        matrix = sizes.min() * (vectors / np.sqrt(values)) @ vectors.T
+    elif sizes.max() > (1 + SQUARE_TOLERANCE) * sizes.min():
+        matrix = np.diag(sizes.min() / sizes)
+    else:
+        matrix = np.eye(2)
+    if np.linalg.det(steps) < 0:
+        # Of the two flips, the one that leaves north nearer the top.
+        matrix = matrix * ([-1, 1] if steps[0, 0] / sizes[0] <= steps[1, 1] / sizes[1] + 1e-6 else [1, -1])
+    return matrix + 0.0

@@ -1,0 +1,1 @@
+"""Reading images and tables, and writing results."""

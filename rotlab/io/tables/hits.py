@@ -1,0 +1,121 @@
+"""The table of hits: from view pixels to file pixels, footprints and map coordinates, and back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import geopandas
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import ArrayLike
+
+from ...geometry.boxes import BOX, ELLIPSE, Boxes
+from ...geometry.georeference import Georeference, planar_step
+from ...geometry.poses import one_turn
+from ...geometry.square_view import SquareView
+
+# What every table of hits has had since the first release, and what a georeferenced image adds.
+NUMBER_COLUMNS = ("row", "col", "angle", "size_ratio", "score", "visible")
+MAP_COLUMNS = ("x", "y", "lon", "lat", "heading", "length_m", "width_m")
+# Files of the first release lack these.
+FOOTPRINT_COLUMNS = ("height", "width", "is_round")
+# The centre, and then the middles of the front, back, right and left, as (down, right) in half-sizes.
+_EDGE_MIDDLES = np.array([[0.0, -1, 1, 0, 0], [0, 0, 0, 1, -1]])
+# Saving a footprint as text, or in another CRS, moves it by far less than this many pixels.
+_ROUNDING = 0.05
+
+
+def hit_table(
+    view: SquareView,
+    boxes: Boxes,
+    *,
+    score: ArrayLike,
+    template: ArrayLike,
+    has_front: ArrayLike,
+    size_ratio: ArrayLike = 1,
+    visible: ArrayLike = 1,
+) -> geopandas.GeoDataFrame:
+    """A hit for each of the boxes, which are in view pixels. Other values are arrays, or one for all.
+
+    In the table, `row` and `col` are file pixels; `length_m` runs along the heading and `width_m` across it.
+    """
+
+    def column(values: ArrayLike, dtype: type = float) -> np.ndarray:
+        return np.full(len(boxes), np.asarray(values, dtype), dtype)
+
+    file_row, file_col = view.to_file(boxes.row, boxes.col)
+    columns: dict[str, Any] = {
+        "row": file_row,
+        "col": file_col,
+        "angle": one_turn(column(boxes.angle)),
+        "size_ratio": column(size_ratio),
+        "score": column(score),
+        "visible": column(visible),
+        "template": pd.array(column(template, object), dtype="str"),
+        "height": column(boxes.height),
+        "width": column(boxes.width),
+        "is_round": column(boxes.is_round, bool),
+    }
+    if view.georeference is not None:
+        x, y = view.view_to_map(*boxes.points(*_EDGE_MIDDLES))
+        columns |= _map_columns(view.georeference, x, y, column(has_front, bool))
+    footprints, is_round = np.empty(len(boxes), object), columns["is_round"]
+    for chosen, outline in ((~is_round, BOX), (is_round, ELLIPSE)):
+        if chosen.any():
+            corners = view.view_to_map(*boxes[chosen].points(*outline))
+            footprints[chosen] = shapely.polygons(np.stack(corners, axis=-1))
+    geometry = geopandas.array.GeometryArray(footprints, crs=view.crs)
+    return geopandas.GeoDataFrame(columns, geometry=geometry, copy=False)
+
+
+def boxes_of(hits: pd.DataFrame, view: SquareView) -> Boxes:
+    """The footprints, in view pixels, of hits on this image: the inverse of `hit_table`."""
+    height, width, angle = (hits[name].to_numpy(float) for name in ("height", "width", "angle"))
+    return Boxes(
+        *view.to_view(hits["row"], hits["col"]), height, width, angle, hits["is_round"].to_numpy(bool)
+    )
+
+
+def placed_on(hits: geopandas.GeoDataFrame, view: SquareView) -> geopandas.GeoDataFrame:
+    """Hits from elsewhere, with their pixel columns made true of this image. They must be in its CRS.
+
+    They may come from a crop or another image of the place, from a GIS in which they were moved, or from
+    the first release, which saved no sizes. Only then is anything measured from a polygon.
+    """
+    hits, polygons = hits.copy(), np.asarray(hits.geometry.array)
+    has_footprints = all(name in hits for name in FOOTPRINT_COLUMNS)
+    # A box has five points, with its first repeated. A GIS adds hits with empty columns.
+    is_round = shapely.get_num_coordinates(polygons) > 5
+    if has_footprints:
+        is_round = np.where(hits["is_round"].isna(), is_round, hits["is_round"].eq(True))
+    points, owner = shapely.get_coordinates(polygons, return_index=True)
+    boxes = Boxes.around(*view.map_to_view(*points.T), owner, hits["angle"].to_numpy(float), is_round)
+    rows, cols = view.to_file(boxes.row, boxes.col)
+    for name, values in {"row": rows, "col": cols, "height": boxes.height, "width": boxes.width}.items():
+        stated = pd.to_numeric(hits[name], errors="coerce").to_numpy(float) if name in hits else np.nan
+        agrees = abs(stated - values) <= _ROUNDING
+        if name in hits and name in FOOTPRINT_COLUMNS and not has_footprints and not agrees.all():
+            # The first release left these names free, and a tree's height is not its footprint's.
+            hits = hits.rename(columns={name: f"user_{name}"})
+        hits[name] = np.where(agrees, stated, values)
+    hits["is_round"] = is_round
+    return hits
+
+
+def _map_columns(
+    georeference: Georeference, x: np.ndarray, y: np.ndarray, has_front: np.ndarray
+) -> dict[str, np.ndarray]:
+    centres, edges = (np.repeat(x[:, :1], 4, axis=1), np.repeat(y[:, :1], 4, axis=1)), (x[:, 1:], y[:, 1:])
+    unknown = np.full(centres[0].shape, np.nan)
+    bearing, metres = georeference.metres_between(centres, edges) or (planar_step(centres, edges)[0], unknown)
+    lon, lat = georeference.to_lonlat(x[:, 0], y[:, 0]) or (unknown[:, 0], unknown[:, 1])
+    return {
+        "x": x[:, 0],
+        "y": y[:, 0],
+        "lon": np.where(np.abs(lon) > 180, (lon + 180) % 360 - 180, lon),
+        "lat": lat,
+        "heading": np.where(has_front, one_turn(bearing[:, 0]), np.nan),
+        "length_m": metres[:, 0] + metres[:, 1],
+        "width_m": metres[:, 2] + metres[:, 3],
+    }

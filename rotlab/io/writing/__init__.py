@@ -1,0 +1,1 @@
+"""Outputs that appear whole, and never in place of an input."""

@@ -1,0 +1,76 @@
+"""`write`: hits or maps, in the format of a path's extension."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import geopandas
+import pandas as pd
+import xarray as xr
+
+from ..tables import vectors
+from .atomic import atomic_path
+from .outputs import MAP_FORMATS, TABLE_FORMATS, checked_output
+from .provenance import inputs_of
+
+
+def write(
+    result: pd.DataFrame | xr.DataArray | xr.Dataset,
+    path: str | os.PathLike[str],
+    *,
+    layer: str | None = None,
+) -> Path:
+    """Save hits or maps in the format of the path's extension.
+
+    The output appears whole or not at all, and a file that the result was read from is never replaced.
+
+    Parameters
+    ----------
+    result : DataFrame, DataArray or Dataset
+        Hits, or maps. Lazy maps are computed chunk by chunk.
+    path : path
+        Hits go to a GeoPackage (`.gpkg`), in their CRS and with `hits.attrs` as metadata; to `.geojson`, in
+        WGS 84; or to `.csv`. Maps go to a tiled GeoTIFF (`.tif`), one band for each layer of each variable,
+        or to `.zarr`.
+    layer : str, optional
+        The one layer of a GeoPackage to replace; by default "hits".
+
+    Returns
+    -------
+    pathlib.Path
+
+    Examples
+    --------
+    >>> image, aircraft = rotlab.samples.airfield(1024)
+    >>> rotlab.write(aircraft, "aircraft.gpkg").name
+    'aircraft.gpkg'
+    """
+    if not isinstance(result, pd.DataFrame | xr.DataArray | xr.Dataset):
+        raise TypeError(f"write takes hits or xarray maps, then a path, not {type(result).__name__}.")
+    formats: tuple[str, ...] = MAP_FORMATS
+    if isinstance(result, pd.DataFrame):
+        formats = TABLE_FORMATS if isinstance(result, geopandas.GeoDataFrame) else (".csv",)
+    target = checked_output(path, formats, inputs_of(result))
+    suffix = target.suffix.lower()
+    if layer is not None and suffix != ".gpkg":
+        raise ValueError(f"layer={layer!r} needs a GeoPackage, not {path}.")
+    with atomic_path(target) as temporary:
+        if isinstance(result, xr.DataArray | xr.Dataset):
+            from . import maps  # GDAL is slow to load, and hits do not need it
+
+            if suffix == ".zarr":
+                maps.write_zarr(result, temporary)
+            else:
+                maps.write_geotiff(result, temporary, target)
+        elif suffix == ".gpkg":
+            vectors.write_geopackage(result, temporary, target, layer or vectors.DEFAULT_LAYER)
+        elif suffix == ".csv":
+            vectors.write_csv(result, temporary)
+        else:
+            vectors.write_geojson(result, temporary, target)
+    if suffix in (".tif", ".tiff"):
+        # GDAL would apply the old file's mask, overviews and statistics to the new one.
+        for sidecar in (".aux.xml", ".msk", ".ovr"):
+            Path(f"{target}{sidecar}").unlink(missing_ok=True)
+    return target

@@ -1,0 +1,1 @@
+"""Plain templates: zero-mean normalised correlation of pixel values."""

@@ -1,0 +1,1 @@
+"""Learned templates: linear filters on steerable features."""

@@ -1,0 +1,155 @@
+"""The features of one piece of an image, read at poses given in view pixels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...geometry.boxes import Footprint
+from ...geometry.poses import Poses
+from ...imaging.pyramid import Level, Pyramid
+from ...kernels import descriptors
+from ...kernels.features import CHANNELS, REACH, feature_cells
+from ...kernels.resampling import warp
+from ...tiling.window import Window
+from ..query import Query
+
+# Enlarging pixels further than this shows no more detail.
+_FINEST_FACTOR = 0.5
+_LEVEL_RATIO = math.sqrt(2)
+
+
+# For `Field.climb`: no rounds at all, which scores the poses where they stand.
+STAY = range(0)
+
+
+def _level_steps(scales: ArrayLike) -> np.ndarray:
+    """The number of the level that serves each size ratio. Level 0 serves ratio 1."""
+    return np.round(np.log(scales) / math.log(_LEVEL_RATIO)).astype(int)
+
+
+class Optics(NamedTuple):
+    """How pixels become features."""
+
+    cell: float  # the side of a cell at size ratio 1, in pixels
+    mixing: np.ndarray  # (2, band): brightness and tint
+    means: np.ndarray  # of each band
+
+    def factor(self, scale: float) -> float:
+        """The pyramid level whose features serve objects of a size ratio."""
+        return max(self.cell / 2 * _LEVEL_RATIO ** int(_level_steps(scale)), _FINEST_FACTOR)
+
+    def reach(self, points: np.ndarray, scale: float) -> int:
+        """How far from a candidate of up to this size ratio, in pixels, anything can change its score."""
+        radius = np.hypot(points[:, 0], points[:, 1]).max() * self.cell * scale
+        return math.ceil(radius + (REACH + descriptors.DRIFT + 3) * 2 * self.factor(scale))
+
+
+class Filter(NamedTuple):
+    """(point, channel) weights on the descriptor at (down, right, taper) points. `zero` comes off the sum."""
+
+    points: np.ndarray
+    weights: np.ndarray
+    zero: float
+
+
+def _slack(points: np.ndarray) -> float:
+    """The squared length of a descriptor that holds nothing but faint texture."""
+    return 0.3 * float(np.square(points[:, 2]).sum())
+
+
+class Field:
+    """The feature cells round the `core` of a pyramid, at each level when it is first needed."""
+
+    def __init__(self, pyramid: Pyramid, core: Window, reach: int, optics: Optics) -> None:
+        self.pyramid, self.core, self.optics = pyramid, core, optics
+        top, left = map(int, pyramid.origin)
+        held = Window(top, left, top + pyramid.pixels.shape[1], left + pyramid.pixels.shape[2])
+        self._window = core.grown(reach).clipped(held)
+        self._levels: dict[float, Level] = {}
+
+    def cells(self, scale: float) -> Level:
+        """The (y, x, channel) cells for objects of a size ratio."""
+        factor = self.optics.factor(scale)
+        if factor not in self._levels:
+            # A rim of empty cells lets features fade out at the image's border.
+            window = Window(*(round(edge / (2 * factor)) for edge in self._window)).grown(2)
+            first = 2 * np.array(window[:2])
+            level = self.pyramid.level(max(factor, 1))
+            if factor < 1:
+                start = (first - 1.5) * factor - 0.5 - level.origin
+                shape = 2 * window.shape[0] + 4, 2 * window.shape[1] + 4
+                planes, corner = warp(level.planes, factor * np.eye(2), start, shape), (2, 2)
+            else:
+                planes, corner = level.planes, tuple((first - level.origin).astype(int))
+            cells = feature_cells(planes, corner, window.shape, self.optics.mixing, self.optics.means)
+            self._levels[factor] = Level(cells, window[:2], 2 * factor)
+        return self._levels[factor]
+
+    def settle(self, low: float, high: float) -> None:
+        """Make the cells for a range of size ratios now, and let go of the reduced pixels."""
+        first, last = _level_steps([low, high]).tolist()
+        for step in range(first, last + 1):
+            self.cells(_LEVEL_RATIO**step)
+        self.pyramid = Pyramid(self.pyramid.pixels, self.pyramid.origin)
+
+    def describe(self, poses: Poses, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Upright (pose, point, channel) descriptors, and the lengths that they were divided by."""
+        out, lengths = np.empty((len(poses), len(points), CHANNELS), np.float32), np.empty(len(poses))
+        for chosen, level in self._by_level(poses):
+            states = self._states(level, poses[chosen])
+            descriptors.describe(level.planes, states, points, _slack(points), chosen, out, lengths)
+        return descriptors.steer(out, -np.radians(poses.angle)), lengths
+
+    def climb(self, poses: Poses, scorer: Filter, query: Query, rounds: range) -> Poses:
+        """The poses after some rounds of climbing within what a query allows, and their scores there."""
+        points = scorer.points
+        radius = 1.3 * math.sqrt(np.square(points[:, :2]).sum(axis=1).mean())
+        pattern = points, descriptors.scoring_table(scorer.weights), _slack(points), radius
+        angle, *angles = query.angles.nearest(poses.angle)
+        scale, *scales = query.nearest_scales(poses.scale)
+        poses = poses.replace(angle=angle, scale=scale)
+        ends = [
+            Poses.at(*end) for end in zip((-np.inf, np.inf), (-np.inf, np.inf), angles, scales, strict=True)
+        ]
+        for chosen, level in self._by_level(poses):
+            states, scores = self._states(level, poses[chosen]), np.empty(len(chosen))
+            limits = np.stack([self._states(level, end[chosen]) for end in ends], axis=-1)
+            descriptors.climb(level.planes, states, limits, *pattern, rounds.start, rounds.stop, scores)
+            row, col, angle, scale = (states / self._units(level)).T
+            climbed = Poses.at(row, col, angle, scale, scores - scorer.zero)
+            poses = poses.updated(chosen, level.to_image(climbed))
+        return poses
+
+    def visible(self, poses: Poses, offsets: np.ndarray) -> np.ndarray:
+        """The share of (down, right) pixel offsets from each pose that falls on valid pixels."""
+        level, shares = self.pyramid.level(1), np.ones(len(poses))
+        poses, whole = level.from_image(poses), Window.whole(level.planes.shape)
+        radius = math.ceil(np.hypot(*offsets.T).max() * poses.scale.max(initial=0))
+        # Integer pixels have no nodata, so only the border can hide anything.
+        doubtful = ~whole.grown(-radius).holds(poses.row, poses.col) | (self.pyramid.pixels.dtype.kind == "f")
+        # A box of two pixels a side has the pixel for its half-size.
+        places = Footprint(2, 2).at(poses[doubtful]).points(*offsets.T)
+        rows, cols = np.floor(np.add(places, 0.5)).astype(int)
+        inside = whole.holds(rows, cols)
+        valid = inside & np.isfinite(level.planes[:, rows * inside, cols * inside]).all(axis=0)
+        shares[doubtful] = valid.mean(axis=1)
+        return shares
+
+    def _by_level(self, poses: Poses) -> Iterator[tuple[np.ndarray, Level]]:
+        """The indices of the poses that each level serves."""
+        steps = _level_steps(poses.scale)
+        for step in np.unique(steps):
+            yield np.flatnonzero(steps == step), self.cells(_LEVEL_RATIO**step)
+
+    def _units(self, level: Level) -> np.ndarray:
+        """The factors from a pose's row, column, angle and scale to those of the compiled loops."""
+        return np.array([1, 1, np.pi / 180, self.optics.cell / level.factor])
+
+    def _states(self, level: Level, poses: Poses) -> np.ndarray:
+        rows, cols = level.to_level(poses.row, poses.col)
+        return np.column_stack([rows, cols, poses.angle, poses.scale]) * self._units(level)

@@ -1,0 +1,61 @@
+"""The dense first stage: a filter on edge direction, at every cell and angle, by its rotation basis."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...geometry.poses import Poses
+from ...kernels.correlation import Correlator
+from ...kernels.descriptors import local_peaks, spread, steer
+from ...kernels.family import family_maximum
+from ...kernels.features import DOUBLED
+from ...kernels.harmonics import harmonics
+from ...tiling.window import Window
+from ..query import Angles
+from .field import Field, Filter, Optics
+
+_ENERGY, _MOST_KERNELS = 0.9, 40
+# One screen serves sizes that differ by up to this ratio.
+SCALE_STEP = 1.25
+
+
+class FeatureScreen:
+    """Finds the rough poses, at one size ratio, where a filter's weights on the doubled angle respond."""
+
+    def __init__(self, screen: Filter, optics: Optics, scale: float, allowed: Angles) -> None:
+        self.scale, points = scale, screen.points
+        stretch = scale * optics.cell / (2 * optics.factor(scale))
+        self.radius = math.ceil(np.hypot(points[:, 0], points[:, 1]).max() * stretch)
+        drawn = 8 * math.ceil(self.radius / 2 + 1)
+        turns = np.arange(drawn) * (2 * np.pi / drawn)
+        weights = steer(np.repeat((screen.weights * points[:, 2:])[None], drawn, axis=0), turns)
+        stack = np.zeros((drawn, 2, 2 * self.radius + 2, 2 * self.radius + 2), np.float32)
+        spread(np.ascontiguousarray(weights[..., DOUBLED]), points, turns, stretch, stack)
+        stack = stack[..., :-1, :-1]
+        basis = harmonics(stack, energy=_ENERGY)
+        if len(basis.kernels) > _MOST_KERNELS:
+            basis = harmonics(stack, count=_MOST_KERNELS)
+        count = 8 * math.ceil(max(3 * basis.frequencies.max(), 16) / 8)
+        self.angles = np.unique(allowed.nearest(np.arange(count) * (360 / count))[0] % 360)
+        self.weights, self.correlator = basis.weights(self.angles), Correlator(basis.kernels)
+
+    def candidates(self, field: Field, core: Window, floor: float) -> Poses:
+        """The peaks in a window of the image that reach `floor`, as poses."""
+        level = field.cells(self.scale)
+        whole = Window(0, 0, *level.planes.shape[:2])
+        # One more cell all round tells whether a cell on the core's edge is a peak.
+        scanned = level.share(core).clipped(whole).grown(1)
+        window = scanned.grown(self.radius)
+        inside = window.clipped(whole)
+        block = np.zeros((2, *window.shape), np.float32)
+        block[:, *inside.slices(window)] = level.planes[*inside.slices(), DOUBLED].transpose(2, 0, 1)
+        best, member = np.empty(scanned.shape, np.float32), np.empty(scanned.shape, np.int32)
+        for rows, cols, responses in self.correlator.tiles(block):
+            best[rows, cols], member[rows, cols] = family_maximum(responses, self.weights)
+        down, right = np.divmod(local_peaks(best, floor), best.shape[1])
+        angles = self.angles[member[down, right]]
+        return level.to_image(
+            Poses.at(down + scanned.top, right + scanned.left, angles, self.scale, best[down, right])
+        )

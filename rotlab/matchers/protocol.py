@@ -1,0 +1,65 @@
+"""All that a search and a template file ask of a kind of model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..geometry.poses import Poses
+from ..imaging.pyramid import Pyramid
+from ..tiling.window import Window
+from .query import Query
+from .stencil import Stencil
+
+# A perfect match can score this much under 1.
+ROUNDING = 1e-4
+# Reads an array of a template file by name, given its dtype and each side's length or range of lengths.
+ArrayReader = Callable[..., np.ndarray]
+
+
+class Matcher(Protocol):
+    """A template prepared for one query. It is picklable, and safe to share between threads."""
+
+    longest_tile: int  # the side, in view pixels, past which a tile would take too much memory
+    is_quick_at_high_floors: bool  # whether a search for strong matches costs far less than one for weak
+
+    def reach(self, floor: float) -> int:
+        """The halo, in view pixels, that `match` needs round a core."""
+
+    def match(
+        self, pyramid: Pyramid, core: Window, floor: Callable[[], float], batch: int | None = None
+    ) -> Iterator[Poses]:
+        """The poses that score `floor()` or more and belong to `core`, in view pixels.
+
+        The pyramid covers the core and its halo, as far as the image does, and has the template's bands.
+        Poses may overlap, but must respect the query. The floor may rise after each part that is yielded.
+        To gain from that, refine the likeliest `batch` candidates first.
+        """
+
+
+class Model(Protocol):
+    """How a template is matched and scored, and all that it knows beyond its pixels."""
+
+    @property
+    def kind(self) -> str:
+        """A word for the user, such as "plain"."""
+
+    def matcher(self, stencil: Stencil, query: Query) -> Matcher: ...
+
+    def is_credible(self, poses: Poses, threshold: float) -> np.ndarray:
+        """Which poses that reach the threshold still count, given how much of each is hidden."""
+
+    def merit(self, scores: np.ndarray) -> np.ndarray:
+        """Scores on the one scale on which the hits of all kinds of model compete.
+
+        It is that of a correlation: 0.8 where a model's verdict turns from background to object, and
+        nearly 1 for the marked example itself.
+        """
+
+    def score_for(self, merit: float) -> float:
+        """The inverse of `merit`, for any merit from -1 to 1."""
+
+    def saved(self) -> tuple[dict[str, Any] | None, dict[str, np.ndarray]]:
+        """Its part of a template file: a description for JSON, and named arrays."""

@@ -1,1 +1,0 @@
-"""Templates, the rotation basis of Uenohara and Kanade, and the searches built on it."""

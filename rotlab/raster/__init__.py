@@ -1,1 +1,0 @@
-"""Opening, georeferencing and writing."""

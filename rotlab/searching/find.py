@@ -1,0 +1,104 @@
+"""The two ways to start a search: `find` waits for it, and `search` does not."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+import geopandas
+
+from ..tiling.window import Window
+from .running import Search
+
+
+def find(
+    image: Any,
+    template: Any,
+    *,
+    threshold: float | None = None,
+    top: int | None = None,
+    angles: Any = None,
+    scales: Any = None,
+    area: Any = None,
+    max_overlap: float = 0.3,
+    min_visible: float = 0.7,
+) -> geopandas.GeoDataFrame:
+    """Every copy of a template in an image, at any angle, best first.
+
+    Parameters
+    ----------
+    image : path or array
+        A path, or a NumPy, Dask or xarray array. A DataArray with a `time` or `frame` dimension
+        is a stack, and gives one table with that column.
+    template : Template or dict
+        One template, or names and templates whose overlapping hits compete.
+    threshold : float, optional
+        The least score. By default the template's own: 0.8 if plain, 0.5 if learned.
+    top : int, optional
+        Keep the first so many hits (in each frame); without a threshold, whatever their score.
+    angles : slice or list, optional
+        Degrees counter-clockwise. `slice(low, high)` may cross 0. By default all.
+    scales : slice or list, optional
+        Size ratios. By default the template's own.
+    area : geometry, GeoDataFrame or path, optional
+        Keep the hits whose centres lie in it. A Shapely geometry is in the image's map coordinates.
+    max_overlap : float
+        The largest intersection over union that two footprints may have.
+    min_visible : float
+        The least share of the template that must lie on valid pixels.
+
+    Returns
+    -------
+    geopandas.GeoDataFrame
+        `row` and `col` of the centre and the footprint's `height` and `width`, in pixels; `angle` in degrees;
+        `size_ratio`, `score`, `visible`, `template`, `is_round` and the footprint. On a georeferenced image
+        also `x`, `y`, `lon`, `lat`, `heading`, `length_m` and `width_m`.
+
+    Examples
+    --------
+    >>> chip = rotlab.samples.chip()
+    >>> image = np.pad(np.rot90(chip), 40, "edge")
+    >>> hits = rotlab.find(image, rotlab.Template(chip))
+    >>> hits[["row", "col", "angle", "score"]].round(1).values.tolist()
+    [[72.0, 72.0, 90.0, 1.0]]
+    """
+    running = Search(
+        image,
+        template,
+        threshold=threshold,
+        top=top,
+        angles=angles,
+        scales=scales,
+        area=area,
+        max_overlap=max_overlap,
+        min_visible=min_visible,
+    )
+    # The caller waits anyway, so its own thread does the work.
+    running.run()
+    return running.result()
+
+
+def search(image: Any, template: Any, *, first: Window | None = None, **options: Any) -> Search:
+    """Start `find` in the background, and return at once.
+
+    Parameters
+    ----------
+    image, template, **options
+        As for `find`.
+    first : Window, optional
+        The tiles nearest this window, in pixels of the square view, are searched first.
+
+    Returns
+    -------
+    Search
+
+    Examples
+    --------
+    >>> chip = rotlab.samples.chip()
+    >>> image = np.pad(np.rot90(chip), 40, "edge")
+    >>> len(rotlab.search(image, rotlab.Template(chip)).result())
+    1
+    """
+    running = Search(image, template, first=first, **options)
+    threading.Thread(target=running.run, name="rotlab-search", daemon=True).start()
+    return running

@@ -1,0 +1,83 @@
+"""What each tile of a search has given so far. It is plain arrays and numbers, and holds all the progress."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.boxes import Boxes, Footprint
+from ..geometry.poses import NO_POSES, Poses
+from ..geometry.suppression import survivors
+from ..tiling.window import Window
+
+# Merit runs from -1 to 1, so this floor leaves out nothing.
+NO_FLOOR = -1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Detections(Poses):
+    """Poses that may become hits, with the number of each one's template, its merit and its footprint."""
+
+    template: np.ndarray
+    merit: np.ndarray
+    height: np.ndarray
+    width: np.ndarray
+    is_round: np.ndarray
+
+    @classmethod
+    def of(cls, poses: Poses, template: int, merit: np.ndarray, footprint: Footprint) -> Detections:
+        boxes = footprint.at(poses)
+        sizes = {"height": boxes.height, "width": boxes.width, "is_round": boxes.is_round}
+        return cls(**vars(poses), template=np.full(len(poses), template), merit=merit, **sizes)
+
+    @property
+    def boxes(self) -> Boxes:
+        return Boxes(self.row, self.col, self.height, self.width, self.angle, self.is_round)
+
+    def survivors(self, max_overlap: float) -> Detections:
+        """One for each object, best first."""
+        return self[survivors(self.boxes, self.merit, max_overlap)]
+
+
+NO_DETECTIONS = Detections.of(NO_POSES, 0, np.empty(0), Footprint(1, 1))
+
+
+class Entry(NamedTuple):
+    """Every detection in a core that reaches the search's thresholds, and whose merit reaches `floor`."""
+
+    core: Window
+    detections: Detections
+    floor: float
+
+    def raised(self, floor: float) -> Entry:
+        if floor <= self.floor:
+            return self
+        return Entry(self.core, self.detections[self.detections.merit >= floor], floor)
+
+
+class Ledger:
+    """The latest entry for each of some cores. One thread writes it, and any may read."""
+
+    def __init__(self, cores: list[Window], max_overlap: float) -> None:
+        self.cores, self.max_overlap = cores, max_overlap
+        self.entries: dict[Window, Entry] = {}
+
+    def record(self, entry: Entry) -> None:
+        self.entries[entry.core] = entry
+
+    def forget_under(self, floor: float) -> None:
+        self.entries = {core: entry.raised(floor) for core, entry in self.entries.items()}
+
+    def incomplete(self, floor: float) -> list[Window]:
+        """The cores that may hold a detection of this merit or more which is not in the ledger."""
+        return [core for core in self.cores if core not in self.entries or self.entries[core].floor > floor]
+
+    def count(self) -> int:
+        return sum(len(entry.detections) for entry in self.entries.values())
+
+    def survivors(self) -> Detections:
+        """One detection for each object, best first."""
+        parts = [entry.detections for entry in list(self.entries.values())]
+        return Detections.joined([NO_DETECTIONS, *parts]).survivors(self.max_overlap)

@@ -1,0 +1,94 @@
+"""The checked options of one search of one image."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+
+from .. import limits
+from ..checks import check_count, check_number
+from ..geometry.square_view import SquareView
+from ..imaging.bands import check_bands
+from ..io.tables.shapes import shape_in_view
+from ..matchers.query import Angles, Query, scale_intervals
+from ..templates.template import Template, as_template
+from .targets import Target
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a worker needs to search a tile."""
+
+    view: SquareView
+    targets: tuple[Target, ...]
+    top: int | None = None
+    has_threshold: bool = True
+    max_overlap: float = 0.3
+    area: shapely.Geometry | None = None  # in view pixels
+
+    @classmethod
+    def of(
+        cls,
+        view: SquareView,
+        bands: int,
+        templates: Any,
+        *,
+        threshold: float | None = None,
+        top: int | None = None,
+        angles: Any = None,
+        scales: Any = None,
+        area: Any = None,
+        max_overlap: float = 0.3,
+        min_visible: float = 0.7,
+    ) -> Plan:
+        """From the arguments of `find`, for an image of so many bands."""
+        named = dict(templates) if isinstance(templates, Mapping) else {"template": templates}
+        if not named:
+            raise ValueError("The dict of templates is empty.")
+        top = None if top is None else check_count("top", top, 1, limits.HITS)
+        has_threshold = threshold is not None or top is None
+        if threshold is not None or not has_threshold:
+            threshold = check_number("threshold", threshold, -1, 1) if has_threshold else -1
+        max_overlap = check_number("max_overlap", max_overlap, 0, 1)
+        min_visible = check_number("min_visible", min_visible, 0, 1)
+        allowed, targets = Angles.of(angles), []
+        for name, template in named.items():
+            template = as_template(template)
+            check_bands(len(template.pixels), bands)
+            sizes = scale_intervals(slice(*template.scales) if scales is None else scales)
+            are_own_sizes = template.scales[0] <= sizes[0][0] and sizes[-1][1] <= template.scales[1]
+            query = Query(allowed, sizes, view.zoom_for(template.resolution), min_visible, are_own_sizes)
+            _check_fit(template, query, view)
+            targets.append(
+                Target.of(str(name), template, query, template.threshold if threshold is None else threshold)
+            )
+        within = None if area is None else shape_in_view(area, view)
+        if within is not None and not within.intersection(shapely.box(-1, -1, *view.shape[::-1])).area > 0:
+            raise ValueError(
+                "The area covers no part of the image. It must be a polygon in the image's map coordinates."
+            )
+        return cls(view, tuple(targets), top, has_threshold, max_overlap, within)
+
+    def halo(self, floor: float) -> int:
+        """The pixels that are needed round a core, to find all that reaches a floor of merit."""
+        return max(target.matcher.reach(target.least_score(floor)) for target in self.targets)
+
+
+def _check_fit(template: Template, query: Query, view: SquareView) -> None:
+    smallest, largest = (
+        np.array(template.shape) * query.zoom * scale for scale in (query.scales[0][0], query.scales[-1][1])
+    )
+    if (np.sort(smallest) > np.sort(view.shape) + 0.5).any():
+        raise ValueError(
+            f"The template ({smallest[0]:.0f} x {smallest[1]:.0f} pixels) is larger than the image "
+            f"({view.shape[0]} x {view.shape[1]})."
+        )
+    if largest.max() > limits.TEMPLATE_SIDE:
+        raise ValueError(
+            f"At this image's resolution and these scales the template is {largest.max():.0f} pixels long, "
+            f"past the limit of {limits.TEMPLATE_SIDE}. Reduce the image."
+        )

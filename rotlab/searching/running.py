@@ -1,0 +1,157 @@
+"""A running search: its tiles go to Dask's workers in waves, for an image or for each frame of a stack."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+import geopandas
+import numpy as np
+import xarray as xr
+
+from .. import limits
+from ..imaging.scene import source_window
+from ..io.images.image import as_image, view_of
+from ..tiling.waves import WindowRunner
+from ..tiling.window import Window
+from .cores import cut_into_cores
+from .ledger import Detections, Entry, Ledger
+from .plan import Plan
+from .table import table_of
+from .tile import search_tile
+from .top import Demand, highest_floor, rounds
+
+STACK_DIMENSIONS = ("time", "frame")
+
+
+class Search:
+    """A search that is running. Make one with `search`.
+
+    Parameters
+    ----------
+    image, template, first, **options
+        As for `search`.
+
+    Attributes
+    ----------
+    progress : float
+        The share that is done, from 0 to 1.
+    partial_hits : geopandas.GeoDataFrame
+        What has been found so far, also after `cancel()` or a failure.
+
+    Examples
+    --------
+    >>> chip = rotlab.samples.chip()
+    >>> image = np.pad(np.rot90(chip), 40, "edge")
+    >>> running = rotlab.search(image, rotlab.Template(chip))
+    >>> running.wait(), running.progress, len(running.partial_hits)
+    (True, 1.0, 1)
+    """
+
+    def __init__(self, image: Any, template: Any, *, first: Window | None = None, **options: Any) -> None:
+        self._stack = next((name for name in STACK_DIMENSIONS if name in getattr(image, "dims", ())), None)
+        self._frames = image if self._stack else None
+        if self._stack and not image.sizes[self._stack]:
+            raise ValueError(f"The stack has no frames along {self._stack!r}.")
+        self._image = as_image(self._frame(0) if self._stack else image)
+        self._plan = plan = Plan.of(view_of(self._image), len(self._image), template, **options)
+        cores = cut_into_cores(plan, plan.halo(highest_floor(plan)), first)
+        frames = image.sizes[self._stack] if self._stack else 1
+        self._ledgers = [Ledger(cores, plan.max_overlap) for _ in range(frames)]
+        self._runner = WindowRunner(search_tile, plan)
+        # Workers idle at the end of each wave, so waves start small only when first hits are wanted soon.
+        self._smallest_wave = self._runner.workers * (1 if first else 8)
+        self._finished = threading.Event()
+        self._error: BaseException | None = None
+        self._hits: geopandas.GeoDataFrame | None = None
+        self.progress = 0.0
+
+    @property
+    def done(self) -> bool:
+        """Whether the search has finished, failed or stopped after `cancel`."""
+        return self._finished.is_set()
+
+    @property
+    def partial_hits(self) -> geopandas.GeoDataFrame:
+        """The hits in the tiles searched so far."""
+        return self._table()
+
+    def cancel(self) -> None:
+        """Stop after the tiles in hand. `result` then raises `concurrent.futures.CancelledError`."""
+        self._runner.cancel()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Wait until the search is done or `timeout` seconds pass, and say whether it is done."""
+        try:
+            return self._finished.wait(timeout)
+        except KeyboardInterrupt:
+            self.cancel()
+            raise
+
+    def result(self, timeout: float | None = None) -> geopandas.GeoDataFrame:
+        """All the hits. An error of the search is raised here, and carries its `partial_hits`."""
+        if not self.wait(timeout):
+            raise TimeoutError(f"The search is {self.progress:.0%} done after waiting {timeout} s.")
+        if self._error is not None:
+            self._error.partial_hits = self.partial_hits  # type: ignore[attr-defined]
+            raise self._error
+        if self._hits is None:
+            self._hits = self._table()
+        return self._hits
+
+    def __repr__(self) -> str:
+        state = "running" if not self.done else "done" if self._error is None else "stopped"
+        return f"<Search: {state}, {self.progress:.0%}>"
+
+    def _frame(self, number: int) -> xr.DataArray:
+        return self._frames.isel({self._stack: number}, drop=True)  # type: ignore[union-attr]
+
+    def run(self) -> None:
+        """Do the search on this thread. `find` and `search` call this."""
+        try:
+            for number in range(len(self._ledgers)):
+                self._runner.read_from((as_image(self._frame(number)) if number else self._image).data)
+                self._search_frame(number)
+                self.progress = (number + 1) / len(self._ledgers)
+        except BaseException as error:
+            self._error = error
+        finally:
+            self._finished.set()
+
+    def _search_frame(self, number: int) -> None:
+        searched, total = 0, len(self._ledgers[number].cores)
+        for ledger, cores, demand, is_look in rounds(self._plan, self._ledgers[number]):
+            while cores:
+                size = min(max(searched, self._smallest_wave), 16 * self._runner.workers)
+                wave, cores = cores[:size], cores[size:]
+                self._search_wave(ledger, wave, demand)
+                searched += 0 if is_look else len(wave)
+                self.progress = (number + min(searched / total, 1)) / len(self._ledgers)
+
+    def _search_wave(self, ledger: Ledger, cores: list[Window], demand: Demand) -> None:
+        """Record what some tiles give, even if another of them fails."""
+        view, halo = self._plan.view, self._plan.halo(demand.floor)
+        windows = {core: core.grown(halo).clipped(Window.whole(view.shape)) for core in cores}
+        outcomes = self._runner.run(
+            [(source_window(view, window), (window, core, demand)) for core, window in windows.items()]
+        )
+        for entry in outcomes:
+            if isinstance(entry, Entry):
+                ledger.record(entry)
+        for error in outcomes:
+            if isinstance(error, BaseException):
+                raise error
+        if ledger.count() > limits.HITS:
+            raise ValueError(
+                f"The search passed the limit of {limits.HITS:,} hits. Raise threshold, or give top or area."
+            )
+
+    def _table(self) -> geopandas.GeoDataFrame:
+        frames = [ledger.survivors()[: self._plan.top] for ledger in self._ledgers]
+        detections = Detections.joined(frames)
+        order = np.argsort(-detections.merit, kind="stable")
+        hits = table_of(self._plan, detections[order], self._image.attrs.get("source"))
+        if self._stack:
+            labels = self._frames[self._stack].to_numpy()  # type: ignore[index]
+            hits.insert(0, self._stack, np.repeat(labels, list(map(len, frames)))[order])
+        return hits

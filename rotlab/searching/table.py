@@ -1,0 +1,48 @@
+"""From the surviving detections to the table of hits, with a record of the search in its `attrs`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import geopandas
+import numpy as np
+import shapely
+
+from ..io.tables.hits import hit_table
+from .ledger import Detections
+from .plan import Plan
+
+
+def table_of(plan: Plan, detections: Detections, source: Any) -> geopandas.GeoDataFrame:
+    hits = hit_table(
+        plan.view,
+        detections.boxes,
+        score=detections.score,
+        template=np.array([target.name for target in plan.targets], object)[detections.template],
+        has_front=np.array([target.has_front for target in plan.targets])[detections.template],
+        size_ratio=detections.scale,
+        visible=detections.visible,
+    )
+    hits.attrs = {
+        "source": source,
+        "template": {target.name: target.description for target in plan.targets},
+        "threshold": _thresholds(plan) if plan.has_threshold else None,
+        "area": _area_on_map(plan).wkt,
+    }
+    return hits
+
+
+def _thresholds(plan: Plan) -> float | dict[str, float]:
+    """One number, or one for each template if they differ. The allowance for rounding is not shown."""
+    thresholds = {
+        target.name: round(target.threshold, 3) if target.threshold > 0.999 else target.threshold
+        for target in plan.targets
+    }
+    return thresholds if len(set(thresholds.values())) > 1 else max(thresholds.values())
+
+
+def _area_on_map(plan: Plan) -> shapely.Geometry:
+    rows, cols = plan.view.shape
+    area = shapely.box(-0.5, -0.5, cols - 0.5, rows - 0.5)
+    area = area if plan.area is None else area.intersection(plan.area)
+    return shapely.transform(area, lambda xy: np.column_stack(plan.view.view_to_map(*xy.T[::-1])))

@@ -1,0 +1,48 @@
+"""A template prepared for one search."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from ..geometry.boxes import Footprint
+from ..matchers.protocol import ROUNDING, Matcher, Model
+from ..matchers.query import Query
+from ..templates.template import Template
+
+# Preparing costs more than searching a small image, so each living template keeps its last few matchers.
+_KEPT_MATCHERS = 4
+_prepared: WeakKeyDictionary[Template, dict[Query, Matcher]] = WeakKeyDictionary()
+
+
+class Target(NamedTuple):
+    """One template of a search. `threshold` is -1 if the search has none."""
+
+    name: str
+    description: str
+    model: Model
+    matcher: Matcher
+    bands: int
+    threshold: float
+    footprint: Footprint  # in view pixels
+    has_front: bool
+
+    @classmethod
+    def of(cls, name: str, template: Template, query: Query, threshold: float = -1) -> Target:
+        kept = _prepared.get(template, {})
+        matcher = kept.get(query) or template.model.matcher(template.stencil, query)
+        _prepared[template] = dict([*(kept | {query: matcher}).items()][-_KEPT_MATCHERS:])
+        return cls(
+            name,
+            repr(template),
+            template.model,
+            matcher,
+            len(template.pixels),
+            min(threshold, 1 - ROUNDING),
+            template.stencil.footprint.zoomed(query.zoom),
+            template.has_front,
+        )
+
+    def least_score(self, floor: float) -> float:
+        """The score that a pose needs to reach both the threshold and a floor of merit."""
+        return max(self.threshold, self.model.score_for(floor))

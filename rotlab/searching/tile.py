@@ -1,0 +1,50 @@
+"""The work on one tile: every template's matcher, and the rules that hold for all of their poses."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+import shapely
+
+from ..geometry.poses import Poses
+from ..imaging.pyramid import Pyramid
+from ..imaging.scene import to_view
+from ..tiling.window import Window
+from .ledger import NO_DETECTIONS, NO_FLOOR, Detections, Entry
+from .plan import Plan
+from .targets import Target
+from .top import Demand, RisingFloor
+
+
+def search_tile(plan: Plan, pixels: np.ndarray, window: Window, core: Window, demand: Demand) -> Entry:
+    """From the image's own pixels for the view's `window`, which is the core and its halo."""
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels[0, 0, 0]) and not np.isfinite(pixels[0]).any():
+        return Entry(core, NO_DETECTIONS, NO_FLOOR)
+    return search_pyramid(plan, Pyramid(to_view(plan.view, pixels, window), window[:2]), core, demand)
+
+
+def search_pyramid(plan: Plan, pyramid: Pyramid, core: Window, demand: Demand) -> Entry:
+    floor = RisingFloor(demand, plan.max_overlap)
+
+    def least_score(target: Target) -> float:
+        return target.least_score(floor.merit)
+
+    for number, target in enumerate(plan.targets):
+        source = pyramid.grey if target.bands != len(pyramid.pixels) else pyramid
+        for poses in target.matcher.match(source, core, partial(least_score, target), floor.batch):
+            counts = target.model.is_credible(poses, target.threshold)
+            if plan.area is not None:
+                counts &= shapely.intersects_xy(plan.area, poses.col, poses.row)
+            poses = _rounded(poses[counts])
+            floor.add(Detections.of(poses, number, target.model.merit(poses.score), target.footprint))
+    return floor.entry(core)
+
+
+def _rounded(poses: Poses) -> Poses:
+    """Without float32's noise, so that equal copies tie, and an upright one is at 0 degrees and not 360."""
+    return poses.replace(
+        angle=np.where(poses.angle % 360 > 359.98, 0, poses.angle),
+        score=np.clip(poses.score, -1, 1).round(6),
+        visible=np.minimum(poses.visible, 1).round(6),
+    )

@@ -1,0 +1,1 @@
+"""What a user marks and keeps: regions, templates and the `.rotlab` file."""

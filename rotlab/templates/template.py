@@ -1,0 +1,230 @@
+"""The picture of an object, and what is known about it."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from .. import limits
+from ..checks import check_count, check_number
+from ..imaging.pyramid import single_precision
+from ..imaging.scene import Scene
+from ..io.images.image import as_image, view_of
+from ..io.images.labels import band_names
+from ..matchers.intensity.model import IntensityModel
+from ..matchers.protocol import Model
+from ..matchers.stencil import Stencil
+from ..tiling.window import Window
+from .file import Contents, load_template, save_template
+from .pictures import picture_html
+from .region import Region
+from .symmetry import rotational_symmetry
+
+
+class Template:
+    """The upright picture of an object, and how to match it. A template never changes.
+
+    Parameters
+    ----------
+    pixels : path or array
+        Anything that is an image. Its nodata and transparent pixels are masked out.
+    mask : array of bool, optional
+        The (dy, dx) pixels that count. By default all.
+    resolution : float, optional
+        Ground metres a pixel. A georeferenced picture brings its own.
+    bands : tuple of str, optional
+        A name for each band. By default the picture's.
+    has_front : bool
+        Whether the top is the object's front, so that hits have a `heading`.
+    threshold : float
+        The least score of a search that names none.
+    scales : (float, float)
+        The least and greatest size ratio of a search that names none.
+    model : optional
+        What does the scoring. `learn` gives one; the default is normalised correlation.
+
+    Attributes
+    ----------
+    pixels, mask : numpy.ndarray
+        Float32 (band, dy, dx) and boolean (dy, dx).
+
+    Examples
+    --------
+    >>> rotlab.Template(rotlab.samples.chip())
+    <Template: plain, 65 x 65 px, bands ('grey',)>
+    """
+
+    def __init__(
+        self,
+        pixels: Any,
+        mask: np.typing.ArrayLike | None = None,
+        *,
+        resolution: float | None = None,
+        bands: tuple[str, ...] | None = None,
+        has_front: bool = True,
+        threshold: float = 0.8,
+        scales: tuple[float, float] = (1.0, 1.0),
+        model: Model | None = None,
+    ) -> None:
+        image = as_image(pixels)
+        view = view_of(image)
+        _check_size(view.shape, len(image))
+        planes = Scene(image.data, view).read(Window.whole(view.shape))
+        counts = np.isfinite(planes).all(axis=0)
+        if mask is not None:
+            mask = np.asarray(mask)
+            if mask.shape != view.file_shape:
+                raise ValueError(
+                    f"The mask's shape is {mask.shape}, but the template's is {view.file_shape}."
+                )
+            counts &= Scene((mask > 0)[None], view).read(Window.whole(view.shape))[0] > 0.5
+        if not counts.any():
+            raise ValueError("The template's mask is empty, or all of its pixels under the mask are nodata.")
+        if all(_is_constant(plane[counts]) for plane in planes):
+            under = "" if counts.all() else " under its mask"
+            raise ValueError(f"The template is constant{under}, so it has nothing to match.")
+        self.pixels, self.mask = np.array(single_precision(planes)), counts
+        self.pixels.flags.writeable = self.mask.flags.writeable = False
+        self.resolution = (
+            view.resolution if resolution is None else check_number("resolution", resolution, 1e-12)
+        )
+        self.bands = band_names(image) if bands is None else tuple(bands)
+        self.has_front = has_front
+        self.model: Model = model or IntensityModel()
+        self.threshold = check_number("threshold", threshold, -1, 1)
+        self.scales = float(scales[0]), float(scales[1])
+
+    @classmethod
+    def from_planes(cls, planes: np.ndarray, mask: np.ndarray | None = None, **options: Any) -> Template:
+        """A template from pixels that are known to be (band, dy, dx)."""
+        return cls(xr.DataArray(planes, dims=("band", "y", "x")), mask, **options)
+
+    @classmethod
+    def cut(cls, image: Any, region: Region) -> Template:
+        """The region of an image turned upright, so that the example itself is found at `region.angle`.
+
+        Parameters
+        ----------
+        image : path or array
+            A path, or a NumPy, Dask or xarray array.
+        region : Region
+            The mark round the object.
+
+        Returns
+        -------
+        Template
+
+        Examples
+        --------
+        >>> chip = rotlab.samples.chip()
+        >>> image = np.pad(np.rot90(chip), 40, "edge")
+        >>> template = rotlab.Template.cut(image, rotlab.Region(72, 72, 65, 65, angle=90))
+        >>> np.array_equal(template.pixels[0], chip)
+        True
+        """
+        if not isinstance(region, Region):
+            raise TypeError(f"A template is cut by a rotlab.Region, not by {region!r}.")
+        image = as_image(image)
+        view = view_of(image)
+        _check_size(region.shape, len(image))
+        region.check_inside(view)
+        upright = Scene(image.data, view).chip(region.pose(view), region.shape)
+        return cls.from_planes(
+            upright,
+            region.mask,
+            resolution=view.resolution,
+            bands=band_names(image),
+            has_front=region.has_front,
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one versioned `.rotlab` file, atomically.
+
+        Parameters
+        ----------
+        path : path
+            A name that ends in `.rotlab`.
+
+        Examples
+        --------
+        >>> rotlab.Template(rotlab.samples.chip()).save("chip.rotlab")
+        >>> rotlab.Template.load("chip.rotlab").shape
+        (65, 65)
+        """
+        settings = self.resolution, self.bands, self.has_front, self.threshold, self.scales
+        save_template(Contents(self.pixels, self.mask, *settings, self.model), path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Template:
+        """Read a file that `save` wrote.
+
+        Parameters
+        ----------
+        path : path
+            A `.rotlab` file of this or any earlier release.
+
+        Returns
+        -------
+        Template
+
+        Examples
+        --------
+        >>> rotlab.Template(rotlab.samples.chip()).save("chip.rotlab")
+        >>> rotlab.Template.load("chip.rotlab").shape
+        (65, 65)
+        """
+        return load_template(path, cls.from_planes)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return self.mask.shape
+
+    @cached_property
+    def stencil(self) -> Stencil:
+        return Stencil.of(self.pixels, self.mask)
+
+    @cached_property
+    def symmetry(self) -> int:
+        """The n for which a hit's angle holds modulo 360 / n: 1 without symmetry, 0 for a ring."""
+        return rotational_symmetry(self.stencil)
+
+    def __repr__(self) -> str:
+        ground = "" if self.resolution is None else f", {self.resolution:.3g} m a pixel"
+        return (
+            f"<Template: {self.model.kind}, {self.shape[0]} x {self.shape[1]} px, bands {self.bands}{ground}>"
+        )
+
+    def _repr_html_(self) -> str:
+        facts = [
+            "{} x {} px".format(*self.shape) + (f" at {self.resolution:.3g} m" if self.resolution else ""),
+            ", ".join(self.bands),
+            {0: "round: angles mean nothing", 1: "no rotational symmetry"}.get(self.symmetry)
+            or f"angles hold modulo {360 / self.symmetry:.4g}°",
+            f"threshold {self.threshold:g}",
+        ]
+        return picture_html(self.pixels, self.mask, f"{self.model.kind.capitalize()} template", facts)
+
+
+def as_template(template: Any) -> Template:
+    """A template as it is, or else the plain template of these pixels."""
+    return template if isinstance(template, Template) else Template(template)
+
+
+def _is_constant(values: np.ndarray) -> bool:
+    """Turning a flat area leaves rounding in it, which is nothing to match either."""
+    low, high = float(values.min()), float(values.max())
+    return high - low <= (1e-6 * abs(high) if values.dtype == np.float32 else 0)
+
+
+def _check_size(shape: tuple[int, int], bands: int) -> None:
+    if max(shape) > limits.TEMPLATE_SIDE:
+        raise ValueError(
+            f"A template of {shape[0]} x {shape[1]} pixels is past the limit of {limits.TEMPLATE_SIDE} "
+            "a side. Mark a smaller part, or reduce the image."
+        )
+    check_count("A template's number of bands", bands, 1, limits.TEMPLATE_BANDS)

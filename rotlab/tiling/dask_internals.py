@@ -1,0 +1,16 @@
+"""Every use of Dask that its documentation does not promise. tests/test_internals.py tries each."""
+
+from typing import Any
+
+import dask.array as da
+from dask._task_spec import convert_legacy_graph
+
+
+def tasks_of(array: da.Array) -> dict[Any, Any]:
+    """The array's whole graph as `Task`, `Alias` and `DataNode` objects, whatever form it was built in."""
+    return convert_legacy_graph(dict(array.dask))
+
+
+def empty_chunk(array: da.Array) -> Any:
+    """An array without elements, of the type that the chunks will have."""
+    return array._meta
