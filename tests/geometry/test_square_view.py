@@ -129,12 +129,12 @@ def test_geometries_reach_the_view_from_any_crs(tmp_path):
     for shape in (box, degrees, degrees.to_frame("geometry"), tmp_path / "area.geojson"):
         assert shape_in_view(shape, view).bounds == pytest.approx((9.5, 29.5, 19.5, 49.5), abs=1e-3)
     plain = view_of(np.ones((60, 70)))
-    assert plain.geometry_to_view(shapely.box(1, 2, 3, 4)).bounds == (1, 2, 3, 4)
+    assert shape_in_view(shapely.box(1, 2, 3, 4), plain).bounds == (1, 2, 3, 4)
     for shape in (degrees, tmp_path / "area.geojson"):
         with pytest.raises(ValueError, match="image has no CRS"):
-            plain.geometry_to_view(shape)
+            shape_in_view(shape, plain)
     with pytest.raises(ValueError, match="empty"):
-        plain.geometry_to_view(shapely.Polygon())
+        shape_in_view(shapely.Polygon(), plain)
 
 
 @pytest.mark.parametrize("grid", GRIDS)

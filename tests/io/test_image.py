@@ -120,7 +120,7 @@ def test_band_names(tmp_path):
     assert band_names(as_image(np.ones((5, 5)))) == ("grey",)
     assert band_names(as_image(np.ones((5, 5, 2)))) == ("band 1", "band 2")
     path = save(tmp_path / "a.tif", texture(3, 9, 9), **UTM)
-    assert band_names(path) == ("red", "green", "blue")
+    assert band_names(as_image(path)) == ("red", "green", "blue")
     assert band_names(open_image(path, bands=["blue", 1])) == ("blue", "red")
 
 
