@@ -10,8 +10,8 @@ import numpy as np
 
 import rotlab
 from rotlab.io.images.image import as_image, view_of
-from rotlab.io.images.reader import sample_windows
 from rotlab.tiling.sources import read_window
+from rotlab.tiling.window import sample_windows
 
 from .harness import report
 

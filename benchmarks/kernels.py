@@ -62,7 +62,7 @@ def run(data: Path) -> None:
         ),
         (
             "exact score and gradient",
-            lambda: exact_scores(image, pattern, Poses(*poses.T)),
+            lambda: exact_scores(image, pattern, Poses.at(*poses.T[:4])),
             OPERATIONS_PER_POINT * len(poses) * 41**2,
             "GFLOP/s",
         ),

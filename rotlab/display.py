@@ -10,10 +10,9 @@ import numpy as np
 
 from .io.images.image import as_image
 from .io.images.labels import RGB, band_names
-from .io.images.reader import sample_windows
 from .kernels.blocks import block_sums
 from .tiling.sources import chunk_windows, read_window
-from .tiling.window import Window
+from .tiling.window import Window, sample_windows
 
 PERCENTILES = (0.5, 99.7)
 SAMPLE_PIXELS = 2**18

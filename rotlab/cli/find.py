@@ -75,7 +75,11 @@ def run(options: Namespace) -> None:
 
     templates.check_choice(options)
     image = opened_image(options)
-    inputs = [*inputs_of(image), *options.template, *filter(None, [options.examples, options.area])]
+    inputs = [
+        *inputs_of(image),
+        *options.template,
+        *filter(None, [options.examples, options.complete, options.area]),
+    ]
     _check_outputs(options, image, inputs)
     if options.area is not None:
         shape_in_view(options.area, view_of(image))  # so that a bad area fails before the learning

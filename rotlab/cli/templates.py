@@ -24,7 +24,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         "what to find", "Mark one or more examples in the image, or give templates."
     )
     add_region_arguments(group)
-    group.add_argument("--examples", metavar="FILE", help="a vector file with a shape round each example")
+    group.add_argument(
+        "--examples",
+        metavar="FILE",
+        help="a vector file with a shape round each example, and optionally a class column",
+    )
+    group.add_argument(
+        "--complete",
+        metavar="FILE",
+        help="a vector file of ground on which every object is among the examples",
+    )
     group.add_argument(
         "--exact", action="store_true", help="find copies of the examples, instead of learning their kind"
     )
@@ -42,25 +51,35 @@ def check_choice(options: Namespace) -> None:
     has_examples = bool(options.circle or options.box or options.examples)
     if not has_examples and not options.template:
         raise ValueError("Say what to find, with --circle, --box, --examples or --template.")
+    if options.complete and (options.template or options.exact):
+        raise ValueError("--complete is for learning, so it cannot go with --template or --exact.")
     if has_examples and options.template:
         raise ValueError("Give either --template or examples (--circle, --box, --examples), not both.")
 
 
 def chosen(options: Namespace, image: xr.DataArray) -> Templates:
+    from ..learning.marks import read_examples
+
     if options.template:
         return _from_files(options)
-    examples = marked_regions(options)
-    negatives: list[rotlab.Region] = []
-    if options.examples:
-        drawn, negatives = _drawn_regions(options.examples, image)
-        examples += drawn
-    if not examples:
+    classes, negatives = read_examples(Path(options.examples), image) if options.examples else ({}, [])
+    if marked := marked_regions(options):
+        if set(classes) - {None}:
+            raise ValueError(
+                f"{options.examples} names classes, so --box and --circle would have none. Add them to it."
+            )
+        classes[None] = marked + classes.get(None, [])
+    if not classes:
         raise ValueError(f"{options.examples} holds no examples. Draw a shape round at least one object.")
     if not options.exact:
         with status("Learning from the examples"):
-            return rotlab.learn(image, examples, negatives=negatives)
-    cuts = [rotlab.Template.cut(image, region) for region in examples]
-    return cuts[0] if len(cuts) == 1 else {f"example {place}": cut for place, cut in enumerate(cuts, 1)}
+            return rotlab.learn(image, classes.get(None, classes), negatives, complete=options.complete)
+    cuts = {
+        (name or "example") + (f" {place}" if len(regions) > 1 else ""): rotlab.Template.cut(image, region)
+        for name, regions in classes.items()
+        for place, region in enumerate(regions, 1)
+    }
+    return cuts["example"] if list(cuts) == ["example"] else cuts
 
 
 def each(templates: Templates) -> list[rotlab.Template]:
@@ -97,21 +116,3 @@ def _from_file(path: str, options: Namespace) -> rotlab.Template:
         return rotlab.Template(picture)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
-
-
-def _drawn_regions(path: str, image: xr.DataArray) -> tuple[list[rotlab.Region], list[rotlab.Region]]:
-    """A vector file's examples, and its negatives: the shapes whose `status` is "rejected"."""
-    from ..io.images.image import view_of
-    from ..io.tables.vectors import read_vectors
-
-    shapes = read_vectors(path, expects_crs=view_of(image).crs is not None).explode(ignore_index=True)
-    shapes = shapes[~shapes.geometry.is_empty & ~shapes.geometry.isna()]
-    examples: list[rotlab.Region] = []
-    negatives: list[rotlab.Region] = []
-    for place in range(len(shapes)):
-        try:
-            region = rotlab.Region.from_geometry(shapes.iloc[[place]], image)
-        except ValueError as error:
-            raise ValueError(f"Shape {place + 1} of {path}: {error}") from error
-        (negatives if shapes.iloc[place].get("status") == "rejected" else examples).append(region)
-    return examples, negatives

@@ -52,6 +52,14 @@ class Boxes(Columns):
         down, right = turned(rows - self.row[:, None], cols - self.col[:, None], -self.angle[:, None])
         return 2 * down / self.height[:, None], 2 * right / self.width[:, None]
 
+    def cover(self, rows: np.ndarray, cols: np.ndarray, share: float = 1) -> np.ndarray:
+        """(box, point) flags for the points that lie in the middle `share` of each box."""
+        return np.maximum(*np.abs(self.offsets(rows, cols))) < share
+
+    def any_covers(self, rows: np.ndarray, cols: np.ndarray, share: float = 1) -> np.ndarray:
+        """A flag for each point that lies in the middle `share` of any box."""
+        return np.asarray(self.cover(rows, cols, share).any(axis=0))
+
 
 class Footprint(NamedTuple):
     """The size of an upright object at size ratio 1."""
@@ -64,5 +72,5 @@ class Footprint(NamedTuple):
         return Footprint(self.height * zoom, self.width * zoom, self.is_round)
 
     def at(self, poses: Poses) -> Boxes:
-        sides = self.height * poses.scale, self.width * poses.scale
+        sides = self.height * poses.scale * poses.stretch, self.width * poses.scale / poses.stretch
         return Boxes(poses.row, poses.col, *sides, poses.angle, np.full(len(poses), self.is_round))

@@ -45,7 +45,11 @@ class Pose(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Poses(Columns):
-    """Many poses, each with its score and the share of the template that lies on valid pixels there."""
+    """Many poses, each with its score and the share of the template that lies on valid pixels there.
+
+    An object is `stretch` times as high as its scale says, and as many times narrower. `label` numbers its
+    class, for a template that has several.
+    """
 
     row: np.ndarray
     col: np.ndarray
@@ -53,13 +57,22 @@ class Poses(Columns):
     scale: np.ndarray
     score: np.ndarray
     visible: np.ndarray
+    stretch: np.ndarray
+    label: np.ndarray
 
     @staticmethod
     def at(
-        row: ArrayLike, col: ArrayLike, angle: ArrayLike = 0, scale: ArrayLike = 1, score: ArrayLike = 0
+        row: ArrayLike,
+        col: ArrayLike,
+        angle: ArrayLike = 0,
+        scale: ArrayLike = 1,
+        score: ArrayLike = 0,
+        *,
+        visible: ArrayLike = 1,
+        stretch: ArrayLike = 1,
     ) -> Poses:
-        """Wholly visible poses, from numbers or arrays that broadcast together."""
-        columns = row, col, angle, scale, score, 1
+        """Poses of the first class, from numbers or arrays that broadcast together."""
+        columns = row, col, angle, scale, score, visible, stretch, 0
         table = np.empty((len(columns), *np.broadcast(*columns).shape))
         for number, values in enumerate(columns):
             table[number] = values
@@ -78,10 +91,21 @@ class Poses(Columns):
 
     def moved(self, down: ArrayLike = 0, right: ArrayLike = 0, turn: ArrayLike = 0) -> Self:
         """Shifted in their own frames, by pixels at size ratio 1, and then turned."""
-        rows, cols = turned(down, right, self.angle)
+        rows, cols = turned(self.scale * self.stretch * down, self.scale / self.stretch * right, self.angle)
+        # A quarter turn makes a stretch in height one in width.
+        stretch = self.stretch ** np.cos(2 * np.radians(turn))
         return self.replace(
-            row=self.row + rows * self.scale, col=self.col + cols * self.scale, angle=self.angle + turn
+            row=self.row + rows, col=self.col + cols, angle=self.angle + turn, stretch=stretch
         )
+
+    def repeated(self, count: int) -> Self:
+        """All of them `count` times over, for trying as many changes on each."""
+        return self[np.tile(np.arange(len(self)), count)]
+
+    def best_of(self, count: int) -> Self:
+        """The best of each pose's trials, which `repeated` laid out."""
+        size = len(self) // count
+        return self[self.score.reshape(count, size).argmax(axis=0) * size + np.arange(size)]
 
 
 NO_POSES = Poses.at([], [])

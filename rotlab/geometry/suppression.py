@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..kernels.suppression import ROUND_CORNERS, empty_grid, suppress, thin
 from .boxes import Boxes
@@ -27,10 +28,13 @@ def distinct(
     return order[kept]
 
 
-def survivors(boxes: Boxes, scores: np.ndarray, max_overlap: float) -> np.ndarray:
+def survivors(boxes: Boxes, scores: np.ndarray, max_overlap: float, groups: ArrayLike = -1) -> np.ndarray:
     """Indices, best first, of the boxes that no better survivor overlaps by more than `max_overlap`.
 
-    Overlap is intersection over union. Equal scores are ordered by row, then column.
+    Overlap is intersection over union. Between boxes with the same number in `groups`, unless that is
+    negative, the larger counts as no larger than the smaller, so that one cannot lie inside another,
+    and long boxes may overlap far less end to end.
+    Equal scores are ordered by row, then column.
     """
     order = np.lexsort((boxes.col, boxes.row.round(1), -scores))
     if len(order) < 2:
@@ -40,7 +44,9 @@ def survivors(boxes: Boxes, scores: np.ndarray, max_overlap: float) -> np.ndarra
     area = height * width * np.where(is_round, np.pi / 4, 1)
     radius = np.where(is_round, np.maximum(height, width), np.hypot(height, width)) / 2
     poses = np.column_stack([boxes.row, boxes.col, boxes.angle])
-    footprints = np.column_stack([height, width, is_round, area, radius])
+    footprints = np.column_stack(
+        [height, width, is_round, area, radius, np.broadcast_to(groups, len(order))[order]]
+    )
     *_, kept = grid = empty_grid(len(order))
     suppress(
         poses, footprints, 2 * radius.max(), float(max_overlap), grid, np.empty((3, 4 * ROUND_CORNERS, 2))

@@ -1,7 +1,9 @@
 """Feature cells read at a pose: as an upright descriptor, as a linear score, and climbed to the best pose.
 
-A pose is (row, col, angle, scale) in cells and radians. `points` are float32 (down, right, taper) rows in the
-template's frame. A descriptor is the tapered, steered features at the points, scaled to nearly unit length:
+A pose is (row, col, angle, scale, stretch) in cells and radians. `points` are float32 (down, right,
+taper) rows in the template's frame.
+
+A descriptor is the tapered, steered features at the points, scaled to nearly unit length:
 `slack` is added to its squared length first, so that a nearly blank one stays short.
 """
 
@@ -45,11 +47,16 @@ def describe(
 ) -> None:
     """Write (point, channel) descriptors to `out[places]`, for `steer` to finish, and their lengths."""
     for index in range(len(poses)):
-        row, col, angle, scale = poses[index, 0], poses[index, 1], poses[index, 2], poses[index, 3]
-        cos, sin = math.cos(angle) * scale, math.sin(angle) * scale
+        row, col, angle = poses[index, 0], poses[index, 1], poses[index, 2]
+        cos, sin, high, wide = (
+            math.cos(angle),
+            math.sin(angle),
+            poses[index, 3] * poses[index, 4],
+            poses[index, 3] / poses[index, 4],
+        )
         squares, start = splat_record(0), places[index] * len(points) * CHANNELS
         for point in range(len(points)):
-            down, right, taper = points[point, 0], points[point, 1], points[point, 2]
+            down, right, taper = points[point, 0] * high, points[point, 1] * wide, points[point, 2]
             value = _sample(cells, row + down * cos - right * sin, col + down * sin + right * cos) * taper
             squares += value * value
             store(out, start + point * CHANNELS, value)
@@ -75,10 +82,10 @@ def scoring_table(weights: np.ndarray) -> np.ndarray:
 def _score(cells: np.ndarray, pose: np.ndarray, points: np.ndarray, table: np.ndarray, slack: float) -> float:
     """The weights times the descriptor. All points share a phase, so the sums are steered, not the points."""
     row, col, turn = pose[0], pose[1], complex(math.cos(pose[2]), math.sin(pose[2]))
-    cos, sin = turn.real * pose[3], turn.imag * pose[3]
+    cos, sin, high, wide = turn.real, turn.imag, pose[3] * pose[4], pose[3] / pose[4]
     dot = cross = squares = splat_record(0)
     for point in range(len(points)):
-        down, right = points[point, 0], points[point, 1]
+        down, right = points[point, 0] * high, points[point, 1] * wide
         value = _sample(cells, row + down * cos - right * sin, col + down * sin + right * cos)
         value *= load_one_record(points, 3 * point + 2)
         dot += value * load_record(table, 2 * point * CHANNELS)
@@ -115,7 +122,7 @@ def climb(
         pose = poses[index]
         best = _score(cells, pose, points, table, slack)
         for round_number in range(first_round, last_round):
-            for axis in range(4):
+            for axis in range(5):
                 least, greatest, start = limits[index, axis, 0], limits[index, axis, 1], pose[axis]
                 if least >= greatest:
                     continue

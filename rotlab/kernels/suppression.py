@@ -9,11 +9,16 @@ from .compiling import compiled, inlined
 # The columns of a table of poses. `suppress` needs no score.
 ROW, COL, ANGLE, SCORE = range(4)
 # The columns of a table of footprints. The radius is that of the circle round one.
-HEIGHT, WIDTH, IS_ROUND, AREA, RADIUS = range(5)
+HEIGHT, WIDTH, IS_ROUND, AREA, RADIUS, GROUP = range(6)
 
 ROUND_CORNERS = 24
 # Hits whose centres are closer than this share of the narrower footprint are one object.
 _SAME_CENTRE = 0.2
+# Boxes this many times as long as they are wide have two ends that can lie at any distance, as a bus's do.
+LONG = 2.5
+# Loose boxes round neighbours overlap side by side, but two halves of one long object overlap end to end. So
+# between solid objects that overlap counts this many times over.
+_END_TO_END = 3.0
 
 
 def empty_grid(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -97,6 +102,20 @@ def _shared_area(clip: np.ndarray, sides: int, shape: np.ndarray, count: int, sp
     return area / 2
 
 
+@inlined
+def _are_in_line(poses: np.ndarray, shapes: np.ndarray, index: int, other: int) -> bool:
+    """Whether the other box is long, and this one's centre lies on the line of its length."""
+    height, width, angle = shapes[other, HEIGHT], shapes[other, WIDTH], math.radians(poses[other, ANGLE])
+    rows, cols = poses[index, ROW] - poses[other, ROW], poses[index, COL] - poses[other, COL]
+    down, right = (
+        rows * math.cos(angle) + cols * math.sin(angle),
+        cols * math.cos(angle) - rows * math.sin(angle),
+    )
+    return max(height, width) > LONG * min(height, width) and abs(
+        right if height > width else down
+    ) < 0.4 * min(height, width)
+
+
 @compiled
 def suppress(
     poses: np.ndarray,
@@ -125,9 +144,11 @@ def suppress(
                     sides = sides or _outline(poses[index], shapes[index], work[0])
                     corners = _outline(poses[other], shapes[other], work[1])
                     shared = _shared_area(work[0], sides, work[1], corners, work[2])
-                    keep = shared <= (max_overlap + 1e-9) * (
-                        shapes[index, AREA] + shapes[other, AREA] - shared
-                    )
+                    both = shapes[index, AREA] + shapes[other, AREA]
+                    if 0 <= shapes[index, GROUP] == shapes[other, GROUP]:
+                        both = 2 * min(shapes[index, AREA], shapes[other, AREA])
+                        shared *= _END_TO_END if _are_in_line(poses, shapes, index, other) else 1
+                    keep = shared <= (max_overlap + 1e-9) * (both - shared)
                 other = older[other]
         if keep:
             own = _slot(poses, index, side, 4, newest)

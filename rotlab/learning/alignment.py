@@ -12,24 +12,16 @@ from ..kernels.features import CHANNELS, DOUBLED
 from ..kernels.resampling import turning
 from ..matchers.learned.field import Filter
 from ..templates.region import Region
-from .discriminant import fisher_discriminant
+from . import settings
+from .discriminant import Discriminant
 from .layout import Layout
-from .survey import Survey
+from .marks import long_axis
+from .sample import Sample
 
-# Marks longer than this many times their width tell the object's axis.
-_ELONGATED = 1.6
 # The least correlation between edges and their mirror image that counts as symmetry.
 _SYMMETRIC = 0.45
 # Objects whose edges correlate this well are exact copies, and must be nearly as symmetric.
 _EXACT, _SYMMETRIC_COPIES = 0.94, 0.85
-# Shares of the background's variance. The screen is hardly whitened, which keeps its basis small.
-_RIDGE, _SCREEN_RIDGE = 1 / 300, 1 / 15
-
-
-def long_axis(region: Region) -> float | None:
-    """The turn from a mark's upright to its long side, if it has one."""
-    sides = region.height, region.width
-    return 90.0 * (sides[1] > sides[0]) if max(sides) > _ELONGATED * min(sides) else None
 
 
 def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -41,51 +33,42 @@ def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 class Alignment:
     """Describes poses and fits filters. With an `axis`, in degrees from the mark, objects are symmetric."""
 
-    def __init__(self, survey: Survey, region: Region, axis: float | None = None) -> None:
-        self.survey, self.region, self.turn = survey, region, axis or 0.0
+    def __init__(self, sample: Sample, region: Region, axis: float | None = None) -> None:
+        self.sample, self.region, self.turn = sample, region, axis or 0.0
         self.sides = np.array([region.height, region.width])
-        self.layout = Layout.over(self.sides / survey.optics.cell, region.is_round, axis)
+        self.layout = Layout.over(self.sides / sample.optics.cell, region.is_round, axis)
 
     def describe(self, poses: Poses) -> np.ndarray:
         """(pose, point, channel) descriptors as fitting sees them."""
-        return self.layout.folded(self.survey.describe(poses, self.layout.points))
+        return self.layout.folded(self.sample.describe(poses, self.layout.points))
 
-    def fit(
-        self,
-        target: np.ndarray,
-        background: np.ndarray,
-        weights: np.ndarray,
-        ridge: float = _RIDGE,
-        channels: slice = slice(None),
-    ) -> Filter:
-        """The discriminant of one descriptor against weighted ones of the background."""
-        direction, zero = fisher_discriminant(
-            target[:, channels].ravel(),
-            background[..., channels].reshape(len(background), -1),
-            weights,
-            ridge,
-        )
-        table = np.zeros((len(target), CHANNELS), np.float32)
-        table[:, channels] = direction.reshape(len(target), -1)
+    def filter_of(self, weights: np.ndarray, zero: float, channels: slice = slice(None)) -> Filter:
+        """From flat weights on some channels of what `describe` gives."""
+        table = np.zeros((len(self.layout.points) // (1 + self.layout.is_symmetric), CHANNELS), np.float32)
+        table[:, channels] = weights.reshape(len(table), -1)
         return Filter(self.layout.points, self.layout.unfolded(table), zero)
 
-    def fit_screen(self, target: np.ndarray, background: np.ndarray) -> Filter:
-        """The same on edge direction alone, for the dense stage."""
-        return self.fit(target, background, np.ones(len(background)), _SCREEN_RIDGE, DOUBLED)
+    def fit_screen(self, objects: np.ndarray, weights: np.ndarray, background: np.ndarray) -> Filter:
+        """The discriminant of descriptors on edge direction alone, for the dense stage."""
+        fitted = Discriminant.fit(
+            objects[..., DOUBLED],
+            weights,
+            background[..., DOUBLED],
+            np.ones(len(background)),
+            ridge=settings.SCREEN_RIDGE,
+        )
+        return self.filter_of(fitted.weights, fitted.zero, DOUBLED)
 
     def one_each(self, poses: Poses) -> Poses:
         """The best pose of each object, best first."""
-        return poses[survivors(self._boxes(poses), poses.score, 0.3)]
+        return poses[survivors(self.boxes(poses), poses.score, 0.3)]
 
-    def _boxes(self, poses: Poses) -> Boxes:
+    def boxes(self, poses: Poses) -> Boxes:
         return self.region.footprint.at(poses.moved(turn=-self.turn))
 
     def on_any(self, poses: Poses, objects: Poses, share: float = 0.8) -> np.ndarray:
         """Which poses are centred in the middle `share` of any of the objects."""
-        return (
-            np.maximum(*np.abs(self._boxes(objects).offsets(poses.row, poses.col))).min(0, initial=np.inf)
-            < share
-        )
+        return self.boxes(objects).any_covers(poses.row, poses.col, share)
 
     def beside(self, poses: Poses, count: int, generator: np.random.Generator) -> Poses:
         """Poses that miss the objects by about half their size, as between two buses in a row."""
@@ -99,10 +82,10 @@ class Alignment:
         # The cut across the middle of a long object would be a false axis.
         turns = np.arange(-90, 90, 5.0) if along is None else along + np.arange(-9, 10, 1.5)
         sides = self.sides if along is None else np.sort(self.sides)[::-1]
-        layout = Layout.over(sides / self.survey.optics.cell, self.region.is_round, axis=0, margin=1.0)
+        layout = Layout.over(sides / self.sample.optics.cell, self.region.is_round, axis=0, margin=1.0)
 
         def edges_at(poses: Poses) -> np.ndarray:
-            edges = self.survey.describe(poses, layout.points)
+            edges = self.sample.describe(poses, layout.points)
             edges[..., :2] = 0
             return edges - edges.mean(axis=1, keepdims=True) * layout.points[:, 2:]
 
@@ -127,9 +110,9 @@ class Alignment:
 
 
 def reframed(scorer: Filter, found: Pose, mark: Pose, cell: float) -> Filter:
-    """The filter that reads at the pose `mark` what this one reads at `found`. Sizes are left to the cell."""
+    """The filter that reads at the pose `mark` what this one reads at `found`."""
     turn = found.angle - mark.angle
-    shift = turning(-mark.angle) @ np.subtract(found.place, mark.place) / (cell * found.scale)
+    shift = turning(-mark.angle) @ np.subtract(found.place, mark.place) / cell
     points = scorer.points.copy()
-    points[:, :2] = points[:, :2] @ turning(turn).T + shift
+    points[:, :2] = points[:, :2] @ turning(turn).T * found.scale + shift
     return Filter(points, steer(scorer.weights.copy(), np.radians(turn)), scorer.zero)

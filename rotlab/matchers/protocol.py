@@ -7,10 +7,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..geometry.boxes import Footprint
 from ..geometry.poses import Poses
 from ..imaging.pyramid import Pyramid
+from ..imaging.scene import Scene
 from ..tiling.window import Window
-from .query import Query
+from .query import Encoding, Query
 from .stencil import Stencil
 
 # A perfect match can score this much under 1.
@@ -45,6 +47,24 @@ class Model(Protocol):
     @property
     def kind(self) -> str:
         """A word for the user, such as "plain"."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The names of its classes, by label; none if it has no classes."""
+
+    @property
+    def quality(self) -> float | None:
+        """The F1 that it expects on the image that it was made from, if it can tell."""
+
+    @property
+    def is_solid(self) -> bool:
+        """Whether its objects fill their footprints, so that a small hit cannot lie inside a large one."""
+
+    def footprints(self, stencil: Stencil) -> list[Footprint]:
+        """For each label, in the template's pixels."""
+
+    def encoding_of(self, scene: Scene, bounds: Window, bands: int) -> Encoding:
+        """How to read an image, judged within `bounds`, for a template of so many bands. Or an error."""
 
     def matcher(self, stencil: Stencil, query: Query) -> Matcher: ...
 

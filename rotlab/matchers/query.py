@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -96,6 +96,17 @@ def scale_intervals(scales: Any) -> Intervals:
     return intervals
 
 
+class Encoding(NamedTuple):
+    """How an image's values relate to a template's: times `gain`, plus `offset`, they are in its units."""
+
+    gain: float = 1.0
+    offset: float = 0.0
+    lacks_colour: bool = False  # whether the image is grey and the template is not
+
+
+SAME_ENCODING = Encoding()
+
+
 @dataclass(frozen=True)
 class Query:
     """One template's part of a search. It is hashable, so that preparation can be kept."""
@@ -105,6 +116,14 @@ class Query:
     zoom: float = 1.0  # view pixels for each template pixel at size ratio 1
     min_visible: float = 0.7
     prefers_own_size: bool = True  # false if the user asked for sizes beyond the template's own range
+    encoding: Encoding = SAME_ENCODING
+
+    def within(self, scales: tuple[float, float]) -> Query:
+        """The query for a class that has only some of its template's sizes, unless others were asked for."""
+        if not self.prefers_own_size:
+            return self
+        clipped = ((max(low, scales[0]), min(high, scales[1])) for low, high in self.scales)
+        return replace(self, scales=tuple((low, high) for low, high in clipped if low <= high))
 
     def nearest_scales(self, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The allowed size ratio nearest to each, and the ends of the interval that it lies in."""

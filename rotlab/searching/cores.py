@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from ..tiling.window import Window
-from .plan import Plan
+from .plan import Plan, bounds_of
 
 
 def cut_into_cores(plan: Plan, halo: int, first: Window | None = None) -> list[Window]:
@@ -20,7 +20,7 @@ def cut_into_cores(plan: Plan, halo: int, first: Window | None = None) -> list[W
     steps = [
         math.ceil(length / max(round(length / side), 1)) if length < 4 * side else side for length in shape
     ]
-    cores = _near_area(plan, _bounds(plan, halo).split(*steps), halo)
+    cores = _near_area(plan, bounds_of(plan.area, plan.view, halo).split(*steps), halo)
     if first is not None:
         cores.sort(key=lambda core: math.dist(core.middle, first.middle))
     return cores
@@ -28,19 +28,11 @@ def cut_into_cores(plan: Plan, halo: int, first: Window | None = None) -> list[W
 
 def sample_cores(plan: Plan) -> list[Window]:
     """Up to four small cores in the area, far apart, which show what its background scores."""
-    bounds = _bounds(plan, 0)
+    bounds = bounds_of(plan.area, plan.view)
     shape = np.array(bounds.shape)
     sides = np.clip(shape // 8, 1, 128)
     corners = (np.array([[1, 3], [3, 7], [5, 1], [7, 5]]) / 8 * shape - sides / 2).astype(int) + bounds[:2]
     return _near_area(plan, [Window(*corner.tolist(), *(corner + sides).tolist()) for corner in corners], 0)
-
-
-def _bounds(plan: Plan, margin: int) -> Window:
-    whole = Window.whole(plan.view.shape)
-    if plan.area is None:
-        return whole
-    left, top, right, bottom = plan.area.bounds
-    return Window.around([top, bottom], [left, right], margin).clipped(whole)
 
 
 def _near_area(plan: Plan, cores: list[Window], margin: int) -> list[Window]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,19 +19,39 @@ NO_FLOOR = -1.0
 
 @dataclass(frozen=True, eq=False)
 class Detections(Poses):
-    """Poses that may become hits, with the number of each one's template, its merit and its footprint."""
+    """Poses that may become hits, with the number of each one's template, its merit and its footprint.
+
+    `group` is the template's number too if its objects are solid, and else -1.
+    """
 
     template: np.ndarray
+    group: np.ndarray
     merit: np.ndarray
     height: np.ndarray
     width: np.ndarray
     is_round: np.ndarray
 
     @classmethod
-    def of(cls, poses: Poses, template: int, merit: np.ndarray, footprint: Footprint) -> Detections:
-        boxes = footprint.at(poses)
-        sizes = {"height": boxes.height, "width": boxes.width, "is_round": boxes.is_round}
-        return cls(**vars(poses), template=np.full(len(poses), template), merit=merit, **sizes)
+    def of(
+        cls,
+        poses: Poses,
+        merit: np.ndarray,
+        footprints: Sequence[Footprint],
+        *,
+        template: int,
+        is_solid: bool,
+    ) -> Detections:
+        height, width, is_round = np.array(footprints)[poses.label.astype(int)].T
+        unit, numbers = Footprint(1, 1).at(poses), np.full(len(poses), template)
+        return cls(
+            **vars(poses),
+            template=numbers,
+            group=numbers if is_solid else np.full(len(poses), -1),
+            merit=merit,
+            height=height * unit.height,
+            width=width * unit.width,
+            is_round=is_round.astype(bool),
+        )
 
     @property
     def boxes(self) -> Boxes:
@@ -38,10 +59,10 @@ class Detections(Poses):
 
     def survivors(self, max_overlap: float) -> Detections:
         """One for each object, best first."""
-        return self[survivors(self.boxes, self.merit, max_overlap)]
+        return self[survivors(self.boxes, self.merit, max_overlap, self.group)]
 
 
-NO_DETECTIONS = Detections.of(NO_POSES, 0, np.empty(0), Footprint(1, 1))
+NO_DETECTIONS = Detections.of(NO_POSES, np.empty(0), [Footprint(1, 1)], template=0, is_solid=False)
 
 
 class Entry(NamedTuple):

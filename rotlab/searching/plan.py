@@ -12,10 +12,11 @@ import shapely
 from .. import limits
 from ..checks import check_count, check_number
 from ..geometry.square_view import SquareView
-from ..imaging.bands import check_bands
+from ..imaging.scene import Scene
 from ..io.tables.shapes import shape_in_view
 from ..matchers.query import Angles, Query, scale_intervals
 from ..templates.template import Template, as_template
+from ..tiling.window import Window
 from .targets import Target
 
 
@@ -33,8 +34,7 @@ class Plan:
     @classmethod
     def of(
         cls,
-        view: SquareView,
-        bands: int,
+        scene: Scene,
         templates: Any,
         *,
         threshold: float | None = None,
@@ -45,7 +45,7 @@ class Plan:
         max_overlap: float = 0.3,
         min_visible: float = 0.7,
     ) -> Plan:
-        """From the arguments of `find`, for an image of so many bands."""
+        """From the arguments of `find`."""
         named = dict(templates) if isinstance(templates, Mapping) else {"template": templates}
         if not named:
             raise ValueError("The dict of templates is empty.")
@@ -55,27 +55,39 @@ class Plan:
             threshold = check_number("threshold", threshold, -1, 1) if has_threshold else -1
         max_overlap = check_number("max_overlap", max_overlap, 0, 1)
         min_visible = check_number("min_visible", min_visible, 0, 1)
-        allowed, targets = Angles.of(angles), []
-        for name, template in named.items():
-            template = as_template(template)
-            check_bands(len(template.pixels), bands)
-            sizes = scale_intervals(slice(*template.scales) if scales is None else scales)
-            are_own_sizes = template.scales[0] <= sizes[0][0] and sizes[-1][1] <= template.scales[1]
-            query = Query(allowed, sizes, view.zoom_for(template.resolution), min_visible, are_own_sizes)
-            _check_fit(template, query, view)
-            targets.append(
-                Target.of(str(name), template, query, template.threshold if threshold is None else threshold)
-            )
+        view = scene.view
         within = None if area is None else shape_in_view(area, view)
         if within is not None and not within.intersection(shapely.box(-1, -1, *view.shape[::-1])).area > 0:
             raise ValueError(
                 "The area covers no part of the image. It must be a polygon in the image's map coordinates."
+            )
+        allowed, targets = Angles.of(angles), []
+        for name, template in named.items():
+            template = as_template(template)
+            encoding = template.model.encoding_of(scene, bounds_of(within, view), len(template.pixels))
+            sizes = scale_intervals(slice(*template.scales) if scales is None else scales)
+            are_own_sizes = template.scales[0] <= sizes[0][0] and sizes[-1][1] <= template.scales[1]
+            query = Query(
+                allowed, sizes, view.zoom_for(template.resolution), min_visible, are_own_sizes, encoding
+            )
+            _check_fit(template, query, view)
+            targets.append(
+                Target.of(str(name), template, query, template.threshold if threshold is None else threshold)
             )
         return cls(view, tuple(targets), top, has_threshold, max_overlap, within)
 
     def halo(self, floor: float) -> int:
         """The pixels that are needed round a core, to find all that reaches a floor of merit."""
         return max(target.matcher.reach(target.least_score(floor)) for target in self.targets)
+
+
+def bounds_of(area: shapely.Geometry | None, view: SquareView, margin: int = 0) -> Window:
+    """The part of the view within a margin of an area's bounding box; all of it for no area."""
+    whole = Window.whole(view.shape)
+    if area is None:
+        return whole
+    left, top, right, bottom = area.bounds
+    return Window.around([top, bottom], [left, right], margin).clipped(whole)
 
 
 def _check_fit(template: Template, query: Query, view: SquareView) -> None:

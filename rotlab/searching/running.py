@@ -11,7 +11,7 @@ import xarray as xr
 
 from .. import limits
 from ..imaging.scene import source_window
-from ..io.images.image import as_image, view_of
+from ..io.images.image import as_image, scene_of
 from ..tiling.waves import WindowRunner
 from ..tiling.window import Window
 from .cores import cut_into_cores
@@ -54,7 +54,7 @@ class Search:
         if self._stack and not image.sizes[self._stack]:
             raise ValueError(f"The stack has no frames along {self._stack!r}.")
         self._image = as_image(self._frame(0) if self._stack else image)
-        self._plan = plan = Plan.of(view_of(self._image), len(self._image), template, **options)
+        self._plan = plan = Plan.of(scene_of(self._image), template, **options)
         cores = cut_into_cores(plan, plan.halo(highest_floor(plan)), first)
         frames = image.sizes[self._stack] if self._stack else 1
         self._ledgers = [Ledger(cores, plan.max_overlap) for _ in range(frames)]

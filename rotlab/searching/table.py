@@ -14,11 +14,15 @@ from .plan import Plan
 
 
 def table_of(plan: Plan, detections: Detections, source: Any) -> geopandas.GeoDataFrame:
+    names = [target.model.names or (target.name,) for target in plan.targets]
+    firsts = np.cumsum([0, *map(len, names)])
     hits = hit_table(
         plan.view,
         detections.boxes,
         score=detections.score,
-        template=np.array([target.name for target in plan.targets], object)[detections.template],
+        template=np.concatenate(names, dtype=object)[
+            firsts[detections.template] + detections.label.astype(int)
+        ],
         has_front=np.array([target.has_front for target in plan.targets])[detections.template],
         size_ratio=detections.scale,
         visible=detections.visible,

@@ -24,7 +24,7 @@ class Target(NamedTuple):
     matcher: Matcher
     bands: int
     threshold: float
-    footprint: Footprint  # in view pixels
+    footprints: tuple[Footprint, ...]  # for each class, in view pixels
     has_front: bool
 
     @classmethod
@@ -39,7 +39,7 @@ class Target(NamedTuple):
             matcher,
             len(template.pixels),
             min(threshold, 1 - ROUNDING),
-            template.stencil.footprint.zoomed(query.zoom),
+            tuple(one.zoomed(query.zoom) for one in template.model.footprints(template.stencil)),
             template.has_front,
         )
 

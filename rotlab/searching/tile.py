@@ -31,13 +31,14 @@ def search_pyramid(plan: Plan, pyramid: Pyramid, core: Window, demand: Demand) -
         return target.least_score(floor.merit)
 
     for number, target in enumerate(plan.targets):
-        source = pyramid.grey if target.bands != len(pyramid.pixels) else pyramid
+        source = pyramid.grey if target.bands < len(pyramid.pixels) else pyramid
         for poses in target.matcher.match(source, core, partial(least_score, target), floor.batch):
             counts = target.model.is_credible(poses, target.threshold)
             if plan.area is not None:
                 counts &= shapely.intersects_xy(plan.area, poses.col, poses.row)
             poses = _rounded(poses[counts])
-            floor.add(Detections.of(poses, number, target.model.merit(poses.score), target.footprint))
+            merit, is_solid = target.model.merit(poses.score), target.model.is_solid
+            floor.add(Detections.of(poses, merit, target.footprints, template=number, is_solid=is_solid))
     return floor.entry(core)
 
 

@@ -18,10 +18,11 @@ from ..io.writing.atomic import atomic_path
 from ..io.writing.outputs import checked_output
 from ..matchers.intensity.model import IntensityModel
 from ..matchers.learned.model import LearnedModel
-from ..matchers.protocol import Model
+from ..matchers.protocol import ArrayReader, Model
 from ..matchers.query import scale_intervals
+from .migration import from_version_1
 
-FORMAT, VERSION = "rotlab template", 1
+FORMAT, VERSION = "rotlab template", 2
 _DESCRIPTION = "template.json"
 _LARGEST_DESCRIPTION = 1 << 20
 Built = TypeVar("Built")
@@ -73,7 +74,7 @@ def load_template(path: str | os.PathLike[str], build: Callable[..., Built]) -> 
                     description = json.loads(text.read(_LARGEST_DESCRIPTION))
                 if description["format"] != FORMAT:
                     raise ValueError(f"its format is {description['format']!r}")
-                if (version := description["version"]) == VERSION:
+                if (version := description["version"]) in (1, VERSION):
                     return build(**_contents(archive, description)._asdict())
         except (
             zipfile.BadZipFile,
@@ -87,20 +88,26 @@ def load_template(path: str | os.PathLike[str], build: Callable[..., Built]) -> 
         ) as error:
             raise ValueError(f"{path} is damaged, or is not a rotlab template: {error}") from error
     raise ValueError(
-        f"{path} has format version {version!r}, but this rotlab reads {VERSION}. Upgrade rotlab."
+        f"{path} has format version {version!r}, but this rotlab reads up to {VERSION}. Upgrade rotlab."
     )
 
 
 def _contents(archive: zipfile.ZipFile, description: dict[str, Any]) -> Contents:
-    read, sides = partial(_array, archive), range(1, limits.TEMPLATE_SIDE + 1)
+    read: ArrayReader = partial(_array, archive)
+    sides = range(1, limits.TEMPLATE_SIDE + 1)
     pixels = read("pixels", np.float32, range(1, limits.TEMPLATE_BANDS + 1), sides, sides)
+    mask = read("mask", np.bool_, *pixels.shape[1:])
+    if not mask.any():
+        raise ValueError("its mask is empty")
+    if description["version"] == 1:
+        description, read = from_version_1(description, read, pixels, mask)
     bands, learned = description["bands"], description["model"]
     if not isinstance(bands, list) or list(map(type, bands)) != [str] * len(pixels):
         raise ValueError(f"{len(pixels)} bands cannot have the names {bands!r}")
     (scales,) = scale_intervals(slice(*description["scales"]))
     return Contents(
         planes=pixels,
-        mask=read("mask", np.bool_, *pixels.shape[1:]),
+        mask=mask,
         resolution=description["resolution"],
         bands=tuple(bands),
         has_front=bool(description["has_front"]),

@@ -184,6 +184,16 @@ class Template:
         """Rows and columns."""
         return self.mask.shape
 
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names of the classes that it was taught, if they had any."""
+        return self.model.names
+
+    @property
+    def quality(self) -> float | None:
+        """For a learned template, a rough estimate of the F1 of its hits on the image that it came from."""
+        return self.model.quality
+
     @cached_property
     def stencil(self) -> Stencil:
         return Stencil.of(self.pixels, self.mask)
@@ -194,10 +204,14 @@ class Template:
         return rotational_symmetry(self.stencil)
 
     def __repr__(self) -> str:
-        ground = "" if self.resolution is None else f", {self.resolution:.3g} m a pixel"
-        return (
-            f"<Template: {self.model.kind}, {self.shape[0]} x {self.shape[1]} px, bands {self.bands}{ground}>"
-        )
+        facts = [
+            self.model.kind + (f" {self.classes}" if self.classes else ""),
+            "{} x {} px".format(*self.shape),
+            f"bands {self.bands}",
+            *([] if self.resolution is None else [f"{self.resolution:.3g} m a pixel"]),
+            *([] if self.quality is None else [f"expected F1 {self.quality:.2f}"]),
+        ]
+        return f"<Template: {', '.join(facts)}>"
 
     def _repr_html_(self) -> str:
         facts = [
@@ -206,6 +220,8 @@ class Template:
             {0: "round: angles mean nothing", 1: "no rotational symmetry"}.get(self.symmetry)
             or f"angles hold modulo {360 / self.symmetry:.4g}°",
             f"threshold {self.threshold:g}",
+            *([f"classes: {', '.join(self.classes)}"] if self.classes else []),
+            *([] if self.quality is None else [f"expected F1 about {self.quality:.1f}"]),
         ]
         return picture_html(self.pixels, self.mask, f"{self.model.kind.capitalize()} template", facts)
 

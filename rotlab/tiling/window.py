@@ -69,3 +69,12 @@ class Window(NamedTuple):
             for top in range(self.top // height * height, self.bottom, height)
             for left in range(self.left // width * width, self.right, width)
         ]
+
+
+def sample_windows(shape: tuple[int, ...], count: int, side: int) -> list[Window]:
+    """Squares at the centres of a `count` by `count` grid over the image."""
+    whole = Window.whole(shape)
+    tops, lefts = (
+        [(2 * i + 1) * size // (2 * count) - side // 2 for i in range(count)] for size in shape[-2:]
+    )
+    return [Window(top, left, top + side, left + side).clipped(whole) for top in tops for left in lefts]

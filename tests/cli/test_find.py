@@ -162,7 +162,7 @@ def test_drawn_shapes_are_examples_and_rejected_ones_negatives(command, airfield
     marked.to_crs(4326).to_file("marked.gpkg")
     given = []
 
-    def learn(_, examples, negatives):
+    def learn(_, examples, negatives, complete):
         given.extend([(region.row, region.col) for region in regions] for regions in (examples, negatives))
         return rotlab.Template.cut(image, examples[0])
 

@@ -9,7 +9,7 @@ from rotlab.geometry.suppression import survivors
 
 
 def surviving(rows, footprint, max_overlap):
-    poses = Poses(*rows.T)
+    poses = Poses.at(*rows.T[:5])
     return survivors(footprint.at(poses), poses.score, max_overlap).tolist()
 
 

@@ -5,11 +5,13 @@ import pytest
 from scenes import texture
 from scipy import ndimage
 
+from rotlab.geometry.boxes import Boxes
 from rotlab.geometry.poses import Poses
-from rotlab.imaging.pyramid import Pyramid
+from rotlab.imaging.pyramid import Level, Pyramid
 from rotlab.kernels.features import DOUBLED, ORDERS, feature_cells
-from rotlab.learning.discriminant import fisher_discriminant
+from rotlab.learning.discriminant import Discriminant
 from rotlab.learning.layout import Layout
+from rotlab.matchers.learned.appearance import POOLING, pooled_at
 from rotlab.matchers.learned.field import Field, Filter, Optics
 from rotlab.matchers.learned.screen import FeatureScreen
 from rotlab.matchers.query import Angles, Query
@@ -85,6 +87,38 @@ def test_the_discriminant_inverts_the_covariance():
     weights = random.uniform(1, 5, 30)
     mean, covariance = np.average(ground, 0, weights), np.cov(ground.T, aweights=weights, bias=True)
     expected = np.linalg.solve(covariance + 0.01 * np.trace(covariance) * np.eye(50), target - mean)
-    direction, zero = fisher_discriminant(target, ground, weights, 0.01)
+    fit = Discriminant.fit(target[None], np.ones(1), ground, weights, ridge=0.01)
+    direction, zero = fit.weights, fit.zero
     np.testing.assert_allclose(direction, expected / (expected @ (target - mean)), atol=1e-5)
     assert direction @ mean == pytest.approx(zero, abs=1e-5)
+
+
+@pytest.mark.parametrize("features", [12, 50])
+def test_held_out_evidence_is_that_of_a_fit_without_the_sample(features):
+    random = np.random.default_rng(1)
+    objects, background = random.normal(1, size=(4, features)), random.normal(size=(30, features))
+    fit = Discriminant.fit(objects, np.ones(4), background, np.ones(30), ridge=0.01, examples=4, negatives=1)
+    centred = background - background.mean(axis=0)
+    damping = 0.01 * np.square(centred).sum() / 30 * np.eye(features)
+    whitening, target = np.linalg.inv(centred.T @ centred / 30 + damping), objects - background.mean(axis=0)
+    unit = target.mean(axis=0) @ whitening @ target.mean(axis=0)
+    expected = [target[n] @ whitening @ np.delete(target, n, 0).mean(axis=0) / unit for n in range(4)]
+    np.testing.assert_allclose(fit.held_out_examples(objects[:, None])[:, 0], expected, atol=1e-4)
+    without = np.linalg.inv(centred[1:].T @ centred[1:] / 30 + damping)
+    assert fit.held_out_negatives(background[:1, None]) == pytest.approx(
+        centred[0] @ without @ target.mean(axis=0) / unit, abs=1e-4
+    )
+
+
+def test_pooling_matches_bilinear_sampling():
+    cells = texture((16, 30, 30)).transpose(1, 2, 0).copy()
+    boxes = Boxes(*np.array([[14.3], [15.6], [9.0], [5.0], [25.0], [0]]))
+    rings, shading = pooled_at(Level(cells, (0, 0), 1), boxes, 11)
+    steps = np.mgrid[-6:7, -6:7].reshape(2, -1) / 3.5
+    square = boxes.replace(height=45**0.5, width=45**0.5, angle=0)
+    for found, frame, kernels in zip((rings, shading), (boxes, square), POOLING, strict=True):
+        samples = [
+            ndimage.map_coordinates(cells[..., n], np.array(frame.points(*steps))[:, 0], order=1)
+            for n in range(11)
+        ]
+        np.testing.assert_allclose(found[0], samples @ kernels.reshape(len(kernels), -1).T, atol=2e-3)

@@ -115,9 +115,12 @@ def test_a_learned_hit_outranks_a_plain_one_that_is_under_its_threshold():
 
 def test_a_near_copy_outranks_a_member_of_a_learned_class(airfield):
     """Learned scores crowd near 1, where they would beat any copy that has a little noise."""
-    image, region, learned = airfield
-    pixels = rotlab.Template.cut(image, region).pixels
+    image, _, learned = airfield
+    other = rotlab.find(image, learned).iloc[1]
+    pixels = rotlab.Template.cut(
+        image, rotlab.Region(other.row, other.col, other.height, other.width, other.angle)
+    ).pixels
     plain = rotlab.Template.from_planes(noisy(pixels, 0.2 * pixels.std(), np.random.default_rng(0)))
     alone, both = rotlab.find(image, learned), rotlab.find(image, {"plain": plain, "learned": learned})
-    assert both.template[0] == "plain" and both.score[0] < alone.score[0]
+    assert both.template.tolist()[:2] == ["learned", "plain"] and both.score[1] < alone.score[1]
     assert len(both) == len(alone)

@@ -87,8 +87,8 @@ def test_wrong_names(tmp_path):
 
 
 def test_a_newer_version_asks_for_an_upgrade(tmp_path):
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
-        rotlab.Template.load(altered(tmp_path, {"version": 2}))
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+        rotlab.Template.load(altered(tmp_path, {"version": 3}))
 
 
 @pytest.mark.parametrize(
@@ -123,5 +123,5 @@ def test_a_cut_or_corrupt_file_never_loads_wrongly(tmp_path, place, is_cut):
         assert not is_cut
         np.testing.assert_array_equal(loaded.pixels, intact.pixels)
         np.testing.assert_array_equal(
-            loaded.model.detector.discriminant.weights, intact.model.detector.discriminant.weights
+            loaded.model.detectors[0].outline.weights, intact.model.detectors[0].outline.weights
         )

@@ -14,10 +14,11 @@ from dask.array import overlap
 from ...geometry.georeference import GRID_MAPPING
 from ...tiling.dask_internals import empty_chunk
 from ...tiling.sources import with_band_axis
+from ...tiling.window import sample_windows
 from ..xarray_internals import is_unread
 from .labels import map_coordinates, spatial_dimensions
 from .nodata import NodataRule, looks_like_alpha, with_nan, working_dtype
-from .reader import ArraySource, Reader, sample_windows, split_alpha
+from .reader import ArraySource, Reader, split_alpha
 
 DIMENSIONS = ("band", "y", "x")
 NODATA_ATTRIBUTES = ("_FillValue", "missing_value", "nodata", "nodatavals", "fill_value")

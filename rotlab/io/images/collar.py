@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...tiling.window import Window
+from ...tiling.window import Window, sample_windows
 from .files import FileSource
 from .mosaic import MosaicSource
 from .nodata import LOSSY_BLACK, SMEAR_LEVEL, SMEAR_WIDTH
-from .reader import sample_windows
 
 CORNER = 4  # px
 SAMPLE = 96  # px: larger than the gaps between most objects on a black ground

@@ -14,11 +14,11 @@ from rasterio.errors import RasterioError
 
 from ...geometry.georeference import UNPLACED, Georeference
 from ...geometry.square_view import ground_steps
-from ...tiling.window import Window
+from ...tiling.window import Window, sample_windows
 from ..paths import is_remote
 from .handles import OpenFile
 from .nodata import can_hold, looks_like_alpha
-from .reader import sample_windows, unreadable
+from .reader import unreadable
 
 Bands = int | str | Sequence[int | str] | None
 SEQUENTIAL_DRIVERS = ("PNG", "JPEG", "GIF", "BIGGIF")

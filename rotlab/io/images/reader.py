@@ -141,12 +141,3 @@ def unreadable(path: str, window: Window, error: BaseException) -> OSError:
 def split_alpha(pixels: np.ndarray, has_alpha: bool) -> tuple[np.ndarray, np.ndarray | None]:
     """The data bands, and where the last band, if it is alpha, is clear."""
     return (pixels[:-1], ~(pixels[-1] > 0)) if has_alpha else (pixels, None)
-
-
-def sample_windows(shape: tuple[int, ...], count: int, side: int) -> list[Window]:
-    """Squares at the centres of a `count` by `count` grid over the image."""
-    whole = Window.whole(shape)
-    tops, lefts = (
-        [(2 * i + 1) * size // (2 * count) - side // 2 for i in range(count)] for size in shape[-2:]
-    )
-    return [Window(top, left, top + side, left + side).clipped(whole) for top in tops for left in lefts]

@@ -51,7 +51,7 @@ def climb(
     row, col, angle, log_scale = states.T
     angle = np.clip(angle / per_degree, *angles)
     scale = poses.scale if scales is None else np.clip(np.exp(log_scale / lever), *scales)
-    return Poses(row, col, angle, scale, scores, areas / pattern.points[2].sum(dtype=float))
+    return Poses.at(row, col, angle, scale, scores, visible=areas / pattern.points[2].sum(dtype=float))
 
 
 def exact_scores(planes: np.ndarray, pattern: Pattern, poses: Poses) -> np.ndarray:

@@ -17,19 +17,20 @@ from ...kernels.features import CHANNELS, REACH, feature_cells
 from ...kernels.resampling import warp
 from ...tiling.window import Window
 from ..query import Query
+from .appearance import POOLING, Palette, appearance_cells, pooled_at
 
 # Enlarging pixels further than this shows no more detail.
 _FINEST_FACTOR = 0.5
-_LEVEL_RATIO = math.sqrt(2)
+LEVEL_RATIO = math.sqrt(2)
 
 
 # For `Field.climb`: no rounds at all, which scores the poses where they stand.
 STAY = range(0)
 
 
-def _level_steps(scales: ArrayLike) -> np.ndarray:
+def level_steps(scales: ArrayLike) -> np.ndarray:
     """The number of the level that serves each size ratio. Level 0 serves ratio 1."""
-    return np.round(np.log(scales) / math.log(_LEVEL_RATIO)).astype(int)
+    return np.round(np.log(scales) / math.log(LEVEL_RATIO)).astype(int)
 
 
 class Optics(NamedTuple):
@@ -41,7 +42,7 @@ class Optics(NamedTuple):
 
     def factor(self, scale: float) -> float:
         """The pyramid level whose features serve objects of a size ratio."""
-        return max(self.cell / 2 * _LEVEL_RATIO ** int(_level_steps(scale)), _FINEST_FACTOR)
+        return max(self.cell / 2 * LEVEL_RATIO ** int(level_steps(scale)), _FINEST_FACTOR)
 
     def reach(self, points: np.ndarray, scale: float) -> int:
         """How far from a candidate of up to this size ratio, in pixels, anything can change its score."""
@@ -71,6 +72,7 @@ class Field:
         held = Window(top, left, top + pyramid.pixels.shape[1], left + pyramid.pixels.shape[2])
         self._window = core.grown(reach).clipped(held)
         self._levels: dict[float, Level] = {}
+        self._appearances: dict[float, Level] = {}
 
     def cells(self, scale: float) -> Level:
         """The (y, x, channel) cells for objects of a size ratio."""
@@ -90,11 +92,28 @@ class Field:
             self._levels[factor] = Level(cells, window[:2], 2 * factor)
         return self._levels[factor]
 
-    def settle(self, low: float, high: float) -> None:
+    def appearance(self, scale: float, palette: Palette) -> Level:
+        """The (y, x, channel) cells of appearance for a size ratio. A field serves one palette."""
+        factor = max(2 * self.optics.factor(scale), 1)
+        if factor not in self._appearances:
+            self._appearances[factor] = appearance_cells(self.pyramid.level(factor), palette)
+        return self._appearances[factor]
+
+    def pooled(self, poses: Poses, palette: Palette, footprint: Footprint) -> tuple[np.ndarray, np.ndarray]:
+        """The (pose, channel, kernel) appearance under the rings and under the harmonics."""
+        rings, shading = (np.empty((len(poses), palette.channels, len(part)), np.float32) for part in POOLING)
+        steps = level_steps(poses.scale)
+        for step in np.unique(steps):
+            level, chosen = self.appearance(LEVEL_RATIO**step, palette), np.flatnonzero(steps == step)
+            rings[chosen], shading[chosen] = pooled_at(level, footprint.at(poses[chosen]), palette.channels)
+        return rings, shading
+
+    def settle(self, low: float, high: float, palette: Palette) -> None:
         """Make the cells for a range of size ratios now, and let go of the reduced pixels."""
-        first, last = _level_steps([low, high]).tolist()
+        first, last = level_steps([low, high]).tolist()
         for step in range(first, last + 1):
-            self.cells(_LEVEL_RATIO**step)
+            self.cells(LEVEL_RATIO**step)
+            self.appearance(LEVEL_RATIO**step, palette)
         self.pyramid = Pyramid(self.pyramid.pixels, self.pyramid.origin)
 
     def describe(self, poses: Poses, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -105,8 +124,11 @@ class Field:
             descriptors.describe(level.planes, states, points, _slack(points), chosen, out, lengths)
         return descriptors.steer(out, -np.radians(poses.angle)), lengths
 
-    def climb(self, poses: Poses, scorer: Filter, query: Query, rounds: range) -> Poses:
-        """The poses after some rounds of climbing within what a query allows, and their scores there."""
+    def climb(self, poses: Poses, scorer: Filter, query: Query, rounds: range, stretch: float = 1) -> Poses:
+        """The poses after some rounds of climbing within what a query allows, and their scores there.
+
+        A `stretch` above 1 lets each pose's own vary, up to that and down to its inverse.
+        """
         points = scorer.points
         radius = 1.3 * math.sqrt(np.square(points[:, :2]).sum(axis=1).mean())
         pattern = points, descriptors.scoring_table(scorer.weights), _slack(points), radius
@@ -116,12 +138,14 @@ class Field:
         ends = [
             Poses.at(*end) for end in zip((-np.inf, np.inf), (-np.inf, np.inf), angles, scales, strict=True)
         ]
+        stretches = (1 / stretch, stretch) if stretch > 1 else (poses.stretch, poses.stretch)
+        ends = [end.replace(stretch=own) for end, own in zip(ends, stretches, strict=True)]
         for chosen, level in self._by_level(poses):
             states, scores = self._states(level, poses[chosen]), np.empty(len(chosen))
             limits = np.stack([self._states(level, end[chosen]) for end in ends], axis=-1)
             descriptors.climb(level.planes, states, limits, *pattern, rounds.start, rounds.stop, scores)
-            row, col, angle, scale = (states / self._units(level)).T
-            climbed = Poses.at(row, col, angle, scale, scores - scorer.zero)
+            row, col, angle, scale, stretched = (states / self._units(level)).T
+            climbed = Poses.at(row, col, angle, scale, scores - scorer.zero, stretch=stretched)
             poses = poses.updated(chosen, level.to_image(climbed))
         return poses
 
@@ -129,7 +153,10 @@ class Field:
         """The share of (down, right) pixel offsets from each pose that falls on valid pixels."""
         level, shares = self.pyramid.level(1), np.ones(len(poses))
         poses, whole = level.from_image(poses), Window.whole(level.planes.shape)
-        radius = math.ceil(np.hypot(*offsets.T).max() * poses.scale.max(initial=0))
+        radius = math.ceil(
+            np.hypot(*offsets.T).max()
+            * np.max(poses.scale * np.maximum(poses.stretch, 1 / poses.stretch), initial=0)
+        )
         # Integer pixels have no nodata, so only the border can hide anything.
         doubtful = ~whole.grown(-radius).holds(poses.row, poses.col) | (self.pyramid.pixels.dtype.kind == "f")
         # A box of two pixels a side has the pixel for its half-size.
@@ -142,14 +169,14 @@ class Field:
 
     def _by_level(self, poses: Poses) -> Iterator[tuple[np.ndarray, Level]]:
         """The indices of the poses that each level serves."""
-        steps = _level_steps(poses.scale)
+        steps = level_steps(poses.scale)
         for step in np.unique(steps):
-            yield np.flatnonzero(steps == step), self.cells(_LEVEL_RATIO**step)
+            yield np.flatnonzero(steps == step), self.cells(LEVEL_RATIO**step)
 
     def _units(self, level: Level) -> np.ndarray:
-        """The factors from a pose's row, column, angle and scale to those of the compiled loops."""
-        return np.array([1, 1, np.pi / 180, self.optics.cell / level.factor])
+        """The factors from a pose's row, column, angle, scale and stretch to those of the compiled loops."""
+        return np.array([1, 1, np.pi / 180, self.optics.cell / level.factor, 1])
 
     def _states(self, level: Level, poses: Poses) -> np.ndarray:
         rows, cols = level.to_level(poses.row, poses.col)
-        return np.column_stack([rows, cols, poses.angle, poses.scale]) * self._units(level)
+        return np.column_stack([rows, cols, poses.angle, poses.scale, poses.stretch]) * self._units(level)

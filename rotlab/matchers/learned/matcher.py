@@ -1,109 +1,131 @@
-"""Finding a learned template in a tile: the screen proposes poses, and the discriminant scores them."""
+"""Finding a learned template in a tile: each class by itself, and then one class for each object."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy.special import expit, logit
 
+from ...geometry.boxes import Footprint
 from ...geometry.poses import Poses
-from ...geometry.suppression import distinct
+from ...geometry.suppression import survivors
 from ...imaging.pyramid import Pyramid
 from ...tiling.window import Window
 from ..query import Query
-from ..stencil import Stencil
-from .field import STAY, Field, Filter, Optics
-from .screen import SCALE_STEP, FeatureScreen
+from .detector import Detector
+from .field import Field
+from .memory import CERTAINTY
+from .scoring import Scorer
 
-# Evidence is 0 for ordinary background and 1 for the average object. This much multiplies the odds by e.
+# This much evidence multiplies the odds of a score by e.
 SOFTNESS = 0.12
-# The most evidence that the first round of climbing, and then the remaining rounds, are expected to add.
-_GAINS = ((range(0, 1), 0.3), (range(1, 3), 0.15))
 # Poses this far under the threshold are ranked, but their place is not worth polishing.
 _HOPELESS = 0.1
-# With no floor, weaker peaks of the screen are scored too: this many for each object that would fit.
+# With no floor, weaker peaks of the screens are scored too: this many for each object that would fit.
 _WEAK_PEAKS = 4
-_FOOTPRINT_POINTS = 256
+# Part of a lorry looks like a car, but not the reverse. So a pose on a larger class's object needs this lead.
+_LEAD_OVER_LARGER = 0.3
 # The features of a tile of this many cells a side take 12 MB at the finest size, and less at the others.
 _TILE_CELLS = 600
-
-
-class Detector(NamedTuple):
-    """A screen that proposes poses and a discriminant that scores them, in the marked example's frame."""
-
-    optics: Optics
-    screen: Filter  # its zero is the least response that is scored
-    discriminant: Filter  # its zero is the threshold
-    sizes: tuple[float, float]  # the size ratios that the examples span
-
-
-def size_penalty(scales: np.ndarray, sizes: tuple[float, float]) -> np.ndarray:
-    """The extra evidence asked of an object for being smaller or larger than any example."""
-    return np.log(scales / np.clip(scales, *sizes)) ** 2
-
-
-def with_half_turns(poses: Poses) -> Poses:
-    """Each pose and its reverse, since edges alone seldom tell front from back."""
-    return Poses.joined([poses, poses.replace(angle=(poses.angle + 180) % 360)])
-
-
-def best_of_rivals(poses: Poses, cell: float) -> Poses:
-    """The poses that are worth a climb: the best at each place, and other angles that come close to it."""
-    return poses[distinct(poses, distance=1.2 * cell, turn=30, lead=0.15, slope=0)]
+# The visible share of a footprint is judged at these points, in half-sizes.
+_POINTS = (np.mgrid[:16, :16].reshape(2, -1).T - 7.5) / 8
 
 
 class LearnedMatcher:
-    """A learned template prepared for one query."""
+    """The detectors of a template, in view pixels, prepared for one query."""
 
     is_quick_at_high_floors = False
 
-    def __init__(self, detector: Detector, stencil: Stencil, query: Query) -> None:
-        self.detector, self.query = detector, query
-        self.optics = detector.optics._replace(cell=detector.optics.cell * query.zoom)
-        self.longest_tile = round(_TILE_CELLS * 2 * self.optics.factor(query.scales[0][0]))
-        scales = [middle for _, middle, _ in query.scale_steps(SCALE_STEP)]
-        self.screens = [FeatureScreen(detector.screen, self.optics, scale, query.angles) for scale in scales]
-        inside = np.argwhere(stencil.weights)
-        self.area = len(inside) * query.zoom**2
-        sample = inside[np.random.default_rng(0).permutation(len(inside))[:_FOOTPRINT_POINTS]]
-        self.footprint = (sample - (np.array(stencil.weights.shape) - 1) / 2) * query.zoom
+    def __init__(self, detectors: Sequence[Detector], query: Query) -> None:
+        queries = [query.within(detector.scales) for detector in detectors]
+        self.scorers = {
+            label: Scorer(detector, own)
+            for label, (detector, own) in enumerate(zip(detectors, queries, strict=True))
+            if own.scales
+        }
+        self.query = query
+        factors = [one.detector.optics.factor(one.query.scales[0][0]) for one in self.scorers.values()]
+        self.longest_tile = round(_TILE_CELLS * 2 * min(factors, default=1))
+        # Poses just outside a core count too, so that tiles agree about rivals and about marks.
+        self._margin = max((_half_length(one) for one in self.scorers.values()), default=0)
 
     def reach(self, floor: float) -> int:
-        return self.optics.reach(self.detector.discriminant.points, self.query.scales[-1][1])
+        return self._margin + max((scorer.reach for scorer in self.scorers.values()), default=0)
 
     def match(
         self, pyramid: Pyramid, core: Window, floor: Callable[[], float], batch: int | None = None
     ) -> Iterator[Poses]:
-        field, least = Field(pyramid, core, self.reach(floor()), self.optics), self.detector.screen.zero
-        # Rivals just outside the core count too, so that tiles agree on which of them is best.
-        around = core.grown(math.ceil(1.2 * self.optics.cell) + 1)
-        peaks = Poses.joined(
-            screen.candidates(field, around, least * (floor() > 0)) for screen in self.screens
-        )
-        yield self._refined(field, peaks[peaks.score > least], floor())
-        if floor() <= 0:
-            count = math.ceil(_WEAK_PEAKS * math.prod(core.shape) / self.area)
-            weak = self._refined(field, peaks[peaks.score <= least].best_first()[:count], floor())
+        # Classes compete at the threshold, and marks look for what passes it, whatever the floor.
+        needed = min(max(SOFTNESS * logit(np.clip(floor(), 0, 1)), -_HOPELESS), 0)
+        found = {
+            label: self._of_class(scorer, pyramid, core, needed, takes_weak_peaks=floor() <= 0)
+            for label, scorer in self.scorers.items()
+        }
+        for label, poses in found.items():
+            poses = poses[core.holds(poses.row, poses.col) & (expit(poses.score / SOFTNESS) >= floor())]
+            poses = poses[~self._is_part_of_larger(label, poses, found)]
+            yield poses.replace(score=expit(poses.score / SOFTNESS), angle=poses.angle % 360, label=label)
+
+    def _of_class(
+        self, scorer: Scorer, pyramid: Pyramid, core: Window, needed: float, *, takes_weak_peaks: bool
+    ) -> Poses:
+        """The poses round a core, scored by their evidence over the threshold."""
+        detector, window = scorer.detector, core.grown(self._margin)
+        field = Field(pyramid, window, scorer.reach, detector.optics)
+        floors = detector.screen.zero, np.inf if detector.appearance is None else detector.appearance.floor
+        lowest = [0.0 if takes_weak_peaks and floor < np.inf else floor for floor in floors]
+        peaks = scorer.edge_peaks(field, window, lowest[0]), scorer.appearance_peaks(field, window, lowest[1])
+
+        def scored(edge_peaks: Poses, appearance_peaks: Poses) -> Poses:
+            rough = scorer.rough(field, edge_peaks, appearance_peaks)
+            poses = scorer.refined(field, rough, detector.threshold + needed)
+            return poses.replace(score=poses.score - detector.threshold)
+
+        poses = scored(*(part[part.score > floor] for part, floor in zip(peaks, floors, strict=True)))
+        if takes_weak_peaks:
+            count = math.ceil(_WEAK_PEAKS * math.prod(core.shape) / math.prod(detector.footprint[:2]))
+            weak = scored(
+                *(
+                    part[part.score <= floor].best_first()[:count]
+                    for part, floor in zip(peaks, floors, strict=True)
+                )
+            )
             # A search at the threshold never sees these, so they must stay under it.
-            yield weak.replace(score=weak.score / 2)
+            poses = Poses.joined(
+                [poses, weak.replace(score=-np.logaddexp(0.1, -weak.score / SOFTNESS) * SOFTNESS)]
+            )
+        poses = self._seen(field, poses, detector.footprint)
+        poses = detector.memory.applied(
+            poses[poses.visible >= self.query.min_visible], pyramid, window, detector.footprint
+        )
+        marked = np.flatnonzero(poses.score >= CERTAINTY)
+        poses = poses.updated(marked, self._seen(field, poses[marked], detector.footprint))
+        return poses[self.query.angles.distance(poses.angle) < 1e-6]
 
-    def _refined(self, field: Field, poses: Poses, floor: float) -> Poses:
-        poses = best_of_rivals(self._climbed(field, with_half_turns(poses), STAY), self.optics.cell)
-        poses = poses[field.core.holds(poses.row, poses.col)]
-        needed = max(SOFTNESS * logit(np.clip(floor, 0, 1)), -_HOPELESS)
-        for rounds, gain in _GAINS:
-            hopeful = poses.score >= needed - gain
-            poses = poses.updated(hopeful, self._climbed(field, poses[hopeful], rounds))
-        poses = poses.replace(score=expit(poses.score / SOFTNESS), angle=poses.angle % 360)
-        poses = poses[poses.score >= floor]
-        poses = poses.replace(visible=field.visible(poses, self.footprint))
-        return poses[poses.visible >= self.query.min_visible]
+    @staticmethod
+    def _seen(field: Field, poses: Poses, footprint: Footprint) -> Poses:
+        points = _POINTS[np.hypot(*_POINTS.T) <= 1] if footprint.is_round else _POINTS
+        return poses.replace(visible=field.visible(poses, points * footprint[:2] / 2))
 
-    def _climbed(self, field: Field, poses: Poses, rounds: range) -> Poses:
-        """The poses after climbing, scored by their evidence above the threshold."""
-        poses = field.climb(poses, self.detector.discriminant, self.query, rounds)
-        penalty = self.query.prefers_own_size * size_penalty(poses.scale, self.detector.sizes)
-        return poses.replace(score=poses.score - penalty)
+    def _is_part_of_larger(self, label: int, poses: Poses, found: dict[int, Poses]) -> np.ndarray:
+        is_part = np.zeros(len(poses), bool)
+        for other, wholes in found.items():
+            footprint = self.scorers[other].detector.footprint
+            if is_larger(footprint, self.scorers[label].detector.footprint):
+                wholes = wholes[wholes.score >= 0]
+                wholes = wholes[survivors(footprint.at(wholes), wholes.score, 0.3)]
+                lacks_lead = poses.score < wholes.score[:, None] + _LEAD_OVER_LARGER
+                is_part |= (footprint.at(wholes).cover(poses.row, poses.col) & lacks_lead).any(axis=0)
+        return is_part
+
+
+def is_larger(whole: Footprint, part: Footprint) -> bool:
+    """Whether objects of one class are large enough for a part of one to pass for the other class."""
+    return whole.height * whole.width > 1.5 * part.height * part.width
+
+
+def _half_length(scorer: Scorer) -> int:
+    height, width, _ = scorer.detector.footprint
+    return math.ceil(math.hypot(height, width) * scorer.detector.sizes[1] / 2)

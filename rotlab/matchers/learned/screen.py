@@ -1,4 +1,4 @@
-"""The dense first stage: a filter on edge direction, at every cell and angle, by its rotation basis."""
+"""The dense first stage: edge direction at every cell and angle, and appearance at every cell."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ...geometry.boxes import Footprint
 from ...geometry.poses import Poses
 from ...kernels.correlation import Correlator
 from ...kernels.descriptors import local_peaks, spread, steer
@@ -14,6 +15,7 @@ from ...kernels.features import DOUBLED
 from ...kernels.harmonics import harmonics
 from ...tiling.window import Window
 from ..query import Angles
+from .appearance import CELLS_ACROSS, RADIUS, AppearanceFilter, pooling
 from .field import Field, Filter, Optics
 
 _ENERGY, _MOST_KERNELS = 0.9, 40
@@ -59,3 +61,38 @@ class FeatureScreen:
         return level.to_image(
             Poses.at(down + scanned.top, right + scanned.left, angles, self.scale, best[down, right])
         )
+
+
+class AppearanceScreen:
+    """Finds, at one size ratio, where a filter of appearance peaks. Its rings are taken as round."""
+
+    def __init__(
+        self, appearance: AppearanceFilter, optics: Optics, footprint: Footprint, scale: float
+    ) -> None:
+        self.scale, self.palette = scale, appearance.palette
+        size = math.sqrt(footprint.height * footprint.width) * scale
+        stretch = size / (CELLS_ACROSS * 2 * max(2 * optics.factor(scale), 1))
+        self.radius = math.ceil(RADIUS * stretch)
+        rings, harmonics = pooling(self.radius, stretch)
+        kernel = np.tensordot(appearance.rings, rings, 1) + np.tensordot(appearance.shading, harmonics, 1)
+        self.correlator = Correlator(kernel[None])
+
+    def candidates(self, field: Field, core: Window, floor: float) -> Poses:
+        """The peaks in a window of the image that reach `floor`, each placed between cells by parabolas."""
+        level = field.appearance(self.scale, self.palette)
+        whole, channels = Window(0, 0, *level.planes.shape[:2]), self.palette.channels
+        scanned = level.share(core).clipped(whole).grown(1)
+        window = scanned.grown(self.radius)
+        inside = window.clipped(whole)
+        block = np.zeros((channels, *window.shape), np.float32)
+        block[:, *inside.slices(window)] = level.planes[*inside.slices(), :channels].transpose(2, 0, 1)
+        [response] = self.correlator(block)
+        rows, cols = np.divmod(local_peaks(response, floor), response.shape[1])
+        peaks = response[rows, cols]
+
+        def shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+            return (after - before) / (4 * peaks - 2 * before - 2 * after + 1e-9)
+
+        down = rows + shift(response[rows - 1, cols], response[rows + 1, cols])
+        right = cols + shift(response[rows, cols - 1], response[rows, cols + 1])
+        return level.to_image(Poses.at(down + scanned.top, right + scanned.left, 0, self.scale, peaks))
