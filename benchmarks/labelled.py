@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from PIL import Image
 
 import rotlab
@@ -21,8 +22,12 @@ MIDDLE = 0.6
 
 
 @lru_cache(maxsize=2)
-def read(path: Path) -> np.ndarray:
-    return np.asarray(Image.open(path).convert("RGB"))
+def read(path: Path) -> np.ndarray | xr.DataArray:
+    """RGB for OpenCV's sake, but a GeoTIFF keeps its own bands, depth and nodata."""
+    if path.suffix == ".tif":
+        return rotlab.open_image(path).load()
+    picture = Image.open(path)
+    return np.asarray(picture if picture.mode in ("L", "I;16") else picture.convert("RGB"))
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Task:
         return KINDS[self.name]
 
     @property
-    def image(self) -> np.ndarray:
+    def image(self) -> np.ndarray | xr.DataArray:
         return read(self.path)
 
     @property
@@ -50,19 +55,18 @@ class Task:
         label = self.labels.iloc[number]
         return rotlab.Region(label.cy, label.cx, label.height, label.width, label.angle_deg)
 
+    def on_labels(self, hits: pd.DataFrame, share: float) -> np.ndarray:
+        """(hit, label) flags for the hits in this middle share of each label."""
+        labels = self.labels
+        centres = (labels.cx + 1j * labels.cy).to_numpy()
+        offsets = (hits.col.to_numpy() + 1j * hits.row.to_numpy())[:, None] - centres
+        offsets *= np.exp(1j * np.radians(labels.angle_deg.to_numpy()))
+        across, along = offsets.real / labels.width.to_numpy(), offsets.imag / labels.height.to_numpy()
+        return np.maximum(abs(across), abs(along)) <= share / 2
+
     def claims(self, hits: pd.DataFrame) -> np.ndarray:
         """The label that each hit is the first to fall on, or -1."""
-        labels = self.labels
-        offsets = (hits.col.to_numpy() + 1j * hits.row.to_numpy())[:, None] - (
-            labels.cx + 1j * labels.cy
-        ).to_numpy()
-        offsets *= np.exp(1j * np.radians(labels.angle_deg.to_numpy()))
-        on = (
-            np.maximum(
-                abs(offsets.real) / labels.width.to_numpy(), abs(offsets.imag) / labels.height.to_numpy()
-            )
-            <= MIDDLE / 2
-        )
+        on = self.on_labels(hits, MIDDLE)
         claimed = np.full(len(hits), -1)
         for hit in np.flatnonzero(on.any(axis=1)):
             if on[hit].any():
@@ -81,13 +85,18 @@ class Task:
 
 
 def tasks(data: Path) -> list[Task]:
+    """Of aircraft, vehicles and boats."""
+    return [task for task in tasks_in(data / "aerial") if task.name in KINDS]
+
+
+def tasks_in(folder: Path) -> list[Task]:
     """Two tasks for each well-labelled class of each scene, led by the two labels nearest the median size."""
     found = []
-    for path in sorted((data / "aerial").iterdir()):
-        if path.suffix in (".jpg", ".png"):
+    for path in sorted(folder.iterdir()):
+        if path.suffix in (".jpg", ".png", ".tif"):
             table = pd.read_csv(path.with_suffix(".csv")).fillna({"angle_deg": 0})
             for name, labels in table.groupby("class"):
-                if name in KINDS and len(labels) >= FEWEST_LABELS:
+                if len(labels) >= FEWEST_LABELS:
                     lengths = labels[["height", "width"]].max(axis=1)
                     order = np.argsort(abs(lengths - lengths.median()).to_numpy(), kind="stable")
                     found += [

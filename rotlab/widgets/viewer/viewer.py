@@ -18,6 +18,7 @@ from ... import limits
 from ...checks import check_number
 from ...io.images.image import as_image, view_of
 from ...io.writing.results import write
+from ...learning.settings import POOR_QUALITY
 from ...templates.region import Region
 from ...templates.template import Template
 from ..panel import Panel
@@ -32,6 +33,7 @@ Hits: TypeAlias = str | os.PathLike[str] | geopandas.GeoDataFrame | None
 
 # Seconds that the slider must rest before the file is rewritten for it.
 _SLIDER_PAUSE = 1.0
+_DOUBTFUL = "Do not trust this count yet: accept or reject the hits near the threshold"
 _BUSY = ("learning", "searching", "refining")
 # Running a cell again leaves its old viewer alive, and the two must not take turns at one file.
 _savers: dict[Path, MosaicViewer] = {}
@@ -297,6 +299,10 @@ class MosaicViewer(Panel):
             if self._training is None or training.subject != self._training.subject:
                 return
             self._template = template
+            if template.quality is not None and template.quality < POOR_QUALITY:
+                self._canvas.notice = _DOUBTFUL
+            elif self._canvas.notice == _DOUBTFUL:
+                self._canvas.notice = ""
             if found is not None:
                 self._review.found = found
                 self._controls.threshold.min = self._lowest_score()
