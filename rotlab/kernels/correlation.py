@@ -18,6 +18,8 @@ from .simd import LANES, aligned_empty
 Shape = tuple[int, int]
 Cuts = list[tuple[int, int, int]]  # start and stop in the output, and the length of the transform
 
+# Rounding in a window's variance, as a share of its tile's.
+SINGLE_NOISE, DOUBLE_NOISE = 2e-6, 1e-13
 # Beyond this the spectra of all kernels are not kept, but made again for each tile, a batch at a time.
 _SPECTRA_BYTES = 128 << 20
 _KEPT_SHAPES = 12
@@ -178,6 +180,14 @@ def centred(pixels: np.ndarray, *, with_squares: bool = False) -> tuple[np.ndarr
     means = np.empty(count, np.float32)
     fourier.centre_planes(planes, channels, means)
     return planes, offsets + means
+
+
+def centred_precisely(pixels: np.ndarray) -> np.ndarray:
+    """The planes that `centred` gives with squares, in float64 and without padding."""
+    finite = np.isfinite(pixels)
+    means = pixels.sum(axis=(1, 2), where=finite, dtype=float) / np.maximum(finite.sum(axis=(1, 2)), 1)
+    planes = np.where(finite, pixels - means[:, None, None], 0)
+    return np.concatenate([planes, (planes**2).sum(axis=0, keepdims=True)])
 
 
 def _workspace(shape: Shape) -> tuple[np.ndarray, np.ndarray]:

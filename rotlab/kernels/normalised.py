@@ -12,13 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from . import sweep
-from .correlation import Correlator, centred
+from .correlation import DOUBLE_NOISE, SINGLE_NOISE, Correlator, centred, centred_precisely
 from .family import STRIP, padded_weights
 from .harmonics import harmonics
 from .simd import aligned_empty
-
-# Rounding in a window's variance, as a share of its tile's.
-_SINGLE_NOISE, _DOUBLE_NOISE = 2e-6, 1e-13
 
 
 class Family(NamedTuple):
@@ -48,13 +45,10 @@ class SteeredScore:
         self.bands = template.kernels.shape[1]
         self.planes = len(order) + (self.bands + 1) * len(mask.kernels) + 1
 
-    def _mask_tables(self, angles: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        squares = self._mask_weights[angles]
-        return squares / np.sqrt(squares @ self._areas)[:, None], squares
-
     def tables(self, angles: np.ndarray | slice = slice(None), *, whole_turn: bool = False) -> sweep.Tables:
         """What a sweep of these rows of the weights needs. Say if they divide a turn evenly."""
-        weights, (sums, squares) = self._weights[angles], self._mask_tables(angles)
+        weights, squares = self._weights[angles], self._mask_weights[angles]
+        sums = squares / np.sqrt(squares @ self._areas)[:, None]
         count = len(weights)
         half = count // 2 if whole_turn and count % 2 == 0 else 0
         variances = count if self._mask_is_lopsided or not half else half
@@ -87,7 +81,7 @@ class SteeredScore:
             typical = means[-1] * self._areas[0]
             flat = moments.reshape(self.planes, -1)
             lowest = sweep.bound_variances(
-                flat, kernels, masks, self._areas[0], self._leak, _SINGLE_NOISE * typical
+                flat, kernels, masks, self._areas[0], self._leak, SINGLE_NOISE * typical
             )
             if tolerance and lowest < tolerance * typical:
                 self._mend(pixels, moments, typical, tolerance)
@@ -95,15 +89,12 @@ class SteeredScore:
 
     def _mend(self, pixels: np.ndarray, moments: np.ndarray, typical: float, tolerance: float) -> None:
         """Redo in float64 what float32 could not resolve, with each window's own mean taken off."""
-        finite = np.isfinite(pixels)
-        means = pixels.sum(axis=(1, 2), where=finite, dtype=float) / np.maximum(finite.sum(axis=(1, 2)), 1)
-        planes = np.where(finite, pixels - means[:, None, None], 0)
-        planes = np.concatenate([planes, (planes**2).sum(axis=0, keepdims=True)])
+        planes = centred_precisely(pixels)
         mean_mask = Correlator(self.mask.kernels[:1])
         *sums, squares = (mean_mask.respond_precisely(plane[None])[0] for plane in planes)
         local = np.array(sums) / self._areas[0]
         variance = squares - (local**2).sum(axis=0) * self._areas[0]
-        noise = _DOUBLE_NOISE * typical
+        noise = DOUBLE_NOISE * typical
         lowest = variance.min(where=variance > noise, initial=np.inf)
         kernels, masks = len(self.template.kernels), len(self.mask.kernels)
         if lowest < tolerance * typical:
@@ -128,10 +119,10 @@ class SteeredScore:
         return np.clip(out[:, : flat.shape[1]], -1, 1).reshape(-1, *moments.shape[1:])
 
     def best(self, block: np.ndarray, stride: int, tolerance: float) -> np.ndarray:
-        """The (2, y, x) best score over a whole turn of angles and its index, sweeping every `stride`-th."""
+        """A disc's (2, y, x) best score over a whole turn and its index, sweeping every `stride`-th angle."""
         tables = self.tables(slice(None, None, stride), whole_turn=True)
-        fine = np.concatenate([self._weights, *self._mask_tables(slice(None))], axis=1, dtype=np.float32)
-        fine, work = np.pad(fine, ((0, 0), (0, 3))).copy("C"), sweep.scratch(tables, self.planes)
+        fine = np.pad(self._weights, ((0, 0), (0, 3))).astype(np.float32, order="C")
+        work = sweep.scratch(tables, self.planes)
         out = np.empty((2, *self.template.output_shape(block)), np.float32)
         for rows, cols, moments in self.moments(block, tolerance):
             flat = moments.reshape(self.planes, -1)

@@ -251,15 +251,12 @@ def _highest_peak(scores: np.ndarray, part: int, angles: int) -> Vector:
     return place
 
 
-@compiled
-def _steer(fine: np.ndarray, angles: np.ndarray, first: int, count: int, strip: np.ndarray, at: int) -> None:
-    """Combine `count` responses by the weights from column `first`, at the first row of `angles`.
-
-    The result is left in its second row.
-    """
-    rows, value = load(angles, 0), splat(0)
+@inlined
+def _steered(fine: np.ndarray, angles: Vector, count: int, strip: np.ndarray, at: int) -> Vector:
+    """The response at its own angle in each lane, from those of `count` kernels."""
+    value = splat(0)
     for kernel in range(0, count, 4):
-        a, b, c, d = gather_runs(fine, first + kernel, fine.shape[1], rows, 0)
+        a, b, c, d = gather_runs(fine, kernel, fine.shape[1], angles, 0)
         here, left = at + kernel * STRIP, count - kernel
         four = a * load(strip, here)
         if left > 1:
@@ -269,43 +266,29 @@ def _steer(fine: np.ndarray, angles: np.ndarray, first: int, count: int, strip: 
         if left > 3:
             four += d * load(strip, here + 3 * STRIP)
         value += four
-    store(angles, LANES, value)
+    return value
 
 
 @compiled
 def best_over_angle(
     moments: np.ndarray, tables: Tables, fine: np.ndarray, work: tuple[np.ndarray, ...], out: np.ndarray
 ) -> None:
-    """Fill `out` with each pixel's best score and the index of its angle among the `fine` ones.
+    """Fill `out` with each pixel's best score under a disc, and the index of its angle among the `fine` ones.
 
-    `fine` holds the weights, sums and squares as (angle, kernel), with three spare columns, and the
-    rows of `out` are whole strips long. The sweep finds the peak, and the fine angles on either side
-    of it are then scored exactly.
+    `fine` holds the (angle, kernel) weights, with three spare columns, and the rows of `out` are whole
+    strips long. The sweep finds the peak, and the fine angles on either side of it are then scored exactly.
     """
-    strip, scores, gains, spare = work
-    kernels, masks, angles = tables.even.shape[1] + tables.odd.shape[1], tables.sums.shape[1], len(fine)
+    strip, scores, gains, _ = work
+    kernels, angles = tables.even.shape[1] + tables.odd.shape[1], len(fine)
     for start in range(0, moments.shape[1], STRIP):
         _score_strip(moments, start, tables, work, NO_PEAK)
         for part in range(0, STRIP, LANES):
             place = floor(_highest_peak(scores, part, tables.angles) * (angles / tables.angles))
             best, winner = splat(NO_PEAK), splat(0)
-            # A variance that changes with angle makes peaks lopsided, so more angles are tried.
-            for trial in range(2 if tables.variances == 1 else 6):
-                angle = place + (trial + 1) // 2 * (1 if trial % 2 else -1)
+            for trial in range(2):
+                angle = place + trial
                 angle -= floor((angle + 0.5) / angles) * angles
-                store(spare, 0, angle)
-                gain = load(gains, part)
-                if tables.variances > 1:
-                    _steer(
-                        fine, spare, kernels + masks, masks, strip, part + (len(strip) - 1 - masks) * STRIP
-                    )
-                    variance = load(spare, LANES)
-                    for band in range(tables.bands):
-                        _steer(fine, spare, kernels, masks, strip, part + (kernels + band * masks) * STRIP)
-                        variance -= load(spare, LANES) * load(spare, LANES)
-                    gain = _gain(variance, load(strip, part + (len(strip) - 1) * STRIP))
-                _steer(fine, spare, 0, kernels, strip, part)
-                score = load(spare, LANES) * gain
+                score = _steered(fine, angle, kernels, strip, part) * load(gains, part)
                 winner, best = where_greater(score, best, angle, winner), maximum(score, best)
             store(out, start + part, where_greater(best, NO_PEAK, best, 0))
             store(out, out.shape[1] + start + part, where_greater(abs(best), 0, winner, 0))

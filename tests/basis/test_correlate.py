@@ -59,15 +59,23 @@ def test_truncation_stays_within_the_error_and_the_best_is_the_maximum(mask):
     basis = basis_of(image[40:65, 50:75], mask)
     maps = rotlab.correlate(image, basis).compute()
     exact = rotlab.correlate(image, basis_of(image[40:65, 50:75], mask, energy=1)).score
-    # Any mask but a disc can exceed it where a blank window lies beside strong contrast.
-    share = 100 if rotlab.Template(image[:25, :25], mask).stencil.is_disc else 99.5
-    assert np.nanpercentile(abs(maps.score - exact), share) <= basis.error[-1]
+    assert abs(maps.score - exact).max() <= basis.error[-1]
     shortfall = maps.score.max("angle") - maps.best_score
-    # The two sum in different orders, which shows where a window is nearly blank.
-    assert shortfall.min() > -5e-3
+    assert shortfall.min() > -1e-5
     assert shortfall.quantile(0.99) < 2e-3
     chosen = maps.score.sel(angle=maps.best_angle.fillna(0))
-    np.testing.assert_allclose(chosen, maps.best_score, atol=5e-3)
+    np.testing.assert_allclose(chosen, maps.best_score, atol=1e-5)
+
+
+@pytest.mark.parametrize("energy", [0.7, 0.95, 0.995])
+@pytest.mark.parametrize("mask", [np.ones((21, 6), bool), np.tri(16, dtype=bool), texture((15, 15), 1) > 120])
+def test_faint_windows_beside_harsh_ones_stay_within_the_error(mask, energy):
+    image = texture((90, 90), grain=1) / 100
+    image[:, 45] = image[20, 20] = image[60:, :30] = 255
+    pixels = texture(mask.shape, 2, grain=1)
+    basis = basis_of(pixels, mask, n_angles=72, energy=energy)
+    score = rotlab.correlate(image, basis).score[0].to_numpy()
+    assert_close_where_valid(score, upright_scores(image[None], pixels[None], mask), float(basis.error[-1]))
 
 
 def test_responses_are_plain_correlations():
