@@ -136,7 +136,9 @@ class TurningScorer(Scorer):
             self._parts.append((exact[part] + residual, masks[part]))
 
     def scores(self, image: da.Array) -> da.Array:
-        return da.concatenate([self._mapped(_masked_scores, part, image, len(part[0])) for part in self._parts])
+        return da.concatenate(
+            [self._mapped(_masked_scores, part, image, len(part[0])) for part in self._parts]
+        )
 
     def best(self, image: da.Array) -> da.Array:
         return self._mapped(TurningScorer._best, self, image, 2)
@@ -152,7 +154,7 @@ class TurningScorer(Scorer):
 
 
 def _masked_scores(part: tuple[np.ndarray, np.ndarray], pixels: np.ndarray) -> np.ndarray:
-    """The spectra of a part's kernels are made for each chunk, since those of all angles would fill memory."""
+    """The kernels' spectra are made for each chunk, since those of all angles would fill memory."""
     out = np.empty((len(part[0]), *np.subtract(pixels.shape[1:], part[1].shape[1:]) + 1), np.float32)
     for rows, cols, scores in MaskedScore(*part).tiles(pixels, _TOLERANCE):
         out[:, rows, cols] = scores

@@ -146,8 +146,11 @@ class Correlator:
 
     def respond_precisely(self, pixels: np.ndarray) -> np.ndarray:
         """Responses to finite pixels in float64, for tiles whose contrast float32 cannot span."""
-        shape, (height, width) = pixels.shape[1:], self.output_shape(pixels)
-        spectrum = scipy.fft.rfft2(pixels.astype(np.float64))
+        shape = [scipy.fft.next_fast_len(side, real=True) for side in pixels.shape[1:]]
+        spectrum, (height, width) = (
+            scipy.fft.rfft2(pixels.astype(np.float64), shape),
+            self.output_shape(pixels),
+        )
         out = np.empty((len(self.kernels), height, width))
         for response, kernel in zip(out, self.kernels, strict=True):
             both = (spectrum * scipy.fft.rfft2(kernel.astype(np.float64), shape).conj()).sum(axis=0)

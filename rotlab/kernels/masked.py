@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import ndimage
 
 from .correlation import DOUBLE_NOISE, Correlator, centred, centred_precisely
 
@@ -29,26 +30,40 @@ class MaskedScore:
             planes, means = centred(pixels, with_squares=True)
             spectra, typical = Correlator.spectrum(planes, shape), means[-1] * self._areas
             *sums, squares = (self._mask.respond(spectrum[None], output) for spectrum in spectra)
-            variances = self._variances(sums, squares)
-            if (variances.min(axis=(1, 2), keepdims=True) > tolerance * typical).all():
-                scores = self._template.respond(spectra[:-1], output)
-                scores /= np.sqrt(variances, out=variances)
-            else:
-                scores = self._precise_scores(pixels, DOUBLE_NOISE * typical)
+            variances, least = (
+                _variances(sums, squares, self._areas),
+                (tolerance * typical).astype(np.float32),
+            )
+            scores, is_faint = self._template.respond(spectra[:-1], output), variances <= least
+            scores /= np.sqrt(np.maximum(variances, least + np.float32(1e-37), out=variances), out=variances)
+            if is_faint.any():
+                self._mend(pixels, scores, is_faint, DOUBLE_NOISE * typical)
             yield rows, cols, np.clip(scores, -1, 1, out=scores)
 
-    def _variances(self, sums: list[np.ndarray], squares: np.ndarray) -> np.ndarray:
-        for band in sums:
-            squares -= band * band * (1 / self._areas).astype(band.dtype)
-        return squares
+    def _mend(self, pixels: np.ndarray, scores: np.ndarray, is_faint: np.ndarray, noise: np.ndarray) -> None:
+        """Redo each cluster of faint windows in float64. One whose variance is only `noise` scores 0."""
+        height, width = self._mask.kernel_shape
+        # Clusters whose pixels would mostly overlap are joined.
+        clusters = ndimage.label(
+            ndimage.maximum_filter(is_faint.any(axis=0), (height // 2 + 1, width // 2 + 1))
+        )[0]
+        for rows, cols in ndimage.find_objects(clusters):
+            own = is_faint[:, rows, cols].any(axis=(1, 2))
+            under = pixels[:, rows.start : rows.stop + height - 1, cols.start : cols.stop + width - 1]
+            planes, areas = centred_precisely(under), self._areas[own]
+            template, mask = (Correlator(family.kernels[own]) for family in (self._template, self._mask))
+            *sums, squares = (mask.respond_precisely(plane[None]) for plane in planes)
+            responses = template.respond_precisely(planes[:-1])
+            # Rounding leaves the kernels a little mean, which would answer to each window's brightness.
+            for rounding, band in zip(template.kernels.sum(axis=(2, 3), dtype=float).T, sums, strict=True):
+                responses -= rounding[:, None, None] / areas * band
+            variances = _variances(sums, squares, areas)
+            is_flat = variances <= np.maximum(noise[own], DOUBLE_NOISE * planes[-1].mean() * areas)
+            scores[own, rows, cols] = responses / np.sqrt(np.where(is_flat, np.inf, variances))
 
-    def _precise_scores(self, pixels: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """A window whose variance is only `noise` is flat, and scores 0."""
-        planes = centred_precisely(pixels)
-        *sums, squares = (self._mask.respond_precisely(plane[None]) for plane in planes)
-        responses = self._template.respond_precisely(planes[:-1])
-        # Rounding leaves the kernels a little mean, which would answer to each window's brightness.
-        for rounding, band in zip(self._template.kernels.sum(axis=(2, 3), dtype=float).T, sums, strict=True):
-            responses -= rounding[:, None, None] / self._areas * band
-        variances = self._variances(sums, squares)
-        return (responses / np.sqrt(np.where(variances > noise, variances, np.inf))).astype(np.float32)
+
+def _variances(sums: list[np.ndarray], squares: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """In place of the `squares`."""
+    for band in sums:
+        squares -= band * band * (1 / areas).astype(band.dtype)
+    return squares
