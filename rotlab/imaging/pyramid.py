@@ -82,8 +82,11 @@ class Pyramid:
 def single_precision(pixels: np.ndarray) -> np.ndarray:
     """Float32 pixels. An offset so large that it would swallow the contrast is taken off first."""
     if not np.can_cast(pixels.dtype, np.float32):
-        sample = pixels[:, ::4, ::4]
-        sample = sample[np.isfinite(sample)].astype(float)
-        if sample.size and np.ptp(sample) < 1e-4 * abs(sample[0]):
-            pixels = pixels - sample[0]
+        # A sample clears most images at once, but it can miss sparse detail.
+        for part in (pixels[:, ::4, ::4], pixels):
+            values = part[np.isfinite(part)].astype(float)
+            if not values.size or np.ptp(values) >= 1e-4 * abs(values[0]):
+                break
+        else:
+            pixels = pixels - values[0]
     return np.require(pixels, np.float32, ["C", "W"])

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from . import sweep
 from .correlation import DOUBLE_NOISE, SINGLE_NOISE, Correlator, centred, centred_precisely
 from .family import STRIP, padded_weights
 from .harmonics import harmonics
-from .simd import aligned_empty
 
 
 class Family(NamedTuple):
@@ -38,6 +38,9 @@ class SteeredScore:
         order = np.argsort(template.is_odd, kind="stable")
         self.template = Correlator(template.kernels[order])
         self.mask = Correlator(mask.kernels)
+        # Kernels travel in pairs, so it saves work to correlate a single band with both families at once.
+        riders = [self.mask.kernels] * (template.kernels.shape[1] == 1)
+        self._first = Correlator(np.concatenate([self.template.kernels, *riders]))
         self._weights, self._evens = template.weights[:, order], int((~template.is_odd).sum())
         self._mask_weights, self._mask_is_lopsided = mask.weights, bool(mask.is_odd.any())
         self._areas = self.mask.kernels.sum(axis=(1, 2, 3), dtype=float)
@@ -72,12 +75,13 @@ class SteeredScore:
         kernels, masks = len(self.template.kernels), len(self.mask.kernels)
         for rows, cols, pixels, shape in self.template.pieces(block):
             output = self.template.output_shape(pixels)
-            moments = aligned_empty(self.planes, *output)
+            moments = sweep.empty_moments(self.planes, *output)
             planes, means = centred(pixels, with_squares=True)
             spectra = Correlator.spectrum(planes, shape)
-            self.template.respond(spectra[:-1], output, moments[:kernels])
-            for index, first in enumerate(range(kernels, self.planes - 1, masks)):
-                self.mask.respond(spectra[index : index + 1], output, moments[first : first + masks])
+            self._first.respond(spectra[:-1], output, moments[: len(self._first.kernels)])
+            for start in range(len(self._first.kernels), self.planes - 1, masks):
+                index = (start - kernels) // masks
+                self.mask.respond(spectra[index : index + 1], output, moments[start : start + masks])
             typical = means[-1] * self._areas[0]
             flat = moments.reshape(self.planes, -1)
             lowest = sweep.bound_variances(
@@ -86,6 +90,19 @@ class SteeredScore:
             if tolerance and lowest < tolerance * typical:
                 self._mend(pixels, moments, typical, tolerance)
             yield rows, cols, moments
+
+    def direct_moments(self, blocks: np.ndarray) -> np.ndarray:
+        """The moments of (block, band, y, x) pixels little larger than the kernels, one under another."""
+        kernels, masks = (part.kernels.reshape(len(part.kernels), -1) for part in (self.template, self.mask))
+        planes = np.concatenate([blocks, (blocks**2).sum(axis=1, keepdims=True)], axis=1, dtype=np.float32)
+        windows = np.moveaxis(sliding_window_view(planes, self.mask.kernel_shape, axis=(2, 3)), 1, 3)
+        flat = windows.reshape(-1, self.bands + 1, masks.shape[1])
+        stacked = sweep.empty_moments(self.planes, len(blocks) * windows.shape[1], windows.shape[2])
+        moments = stacked.reshape(self.planes, -1)
+        moments[: len(kernels)] = kernels @ flat[:, :-1].reshape(len(flat), -1).T
+        moments[len(kernels) : -1] = (masks @ flat.transpose(1, 2, 0)).reshape(-1, len(flat))
+        sweep.bound_variances(moments, len(kernels), len(masks), self._areas[0], self._leak, 0.0)
+        return stacked
 
     def _mend(self, pixels: np.ndarray, moments: np.ndarray, typical: float, tolerance: float) -> None:
         """Redo in float64 what float32 could not resolve, with each window's own mean taken off."""
@@ -134,21 +151,25 @@ class SteeredScore:
 
     def peaks(
         self,
-        block: np.ndarray,
+        moments: np.ndarray,
         tables: sweep.Tables,
         neighbours: np.ndarray,
         floors: np.ndarray,
+        summit_share: float,
         flank: float,
-        tolerance: float,
     ) -> np.ndarray:
-        """(row, col, fractional angle index, score, rise between pixels) of peaks that reach their floors."""
-        work, found = sweep.scratch(tables, self.planes), []
-        for rows, cols, moments in self.moments(block, tolerance):
-            flat = moments.reshape(self.planes, -1)
-            out, own = np.empty((2 * flat.shape[1], 5)), floors[rows, cols].copy()
-            count = sweep.peaks_over_angle(flat, tables, neighbours, own, flank, work, out)
-            found.append(out[:count] + np.array([rows.start, cols.start, 0, 0, 0]))
-        return np.concatenate(found)
+        """(row, col, fractional angle index, height, summit) of the peaks that reach their (y, x) floors."""
+        flat, work, width = (
+            moments.reshape(self.planes, -1),
+            sweep.scratch(tables, self.planes),
+            floors.shape[1],
+        )
+        wanted, out = np.full(floors.size + STRIP, np.inf, np.float32), np.empty((floors.size, 5))
+        wanted[: floors.size].reshape(floors.shape)[:] = floors
+        arguments = flat, width, tables, neighbours, wanted, float(summit_share), flank, work
+        while (count := sweep.peaks_over_angle(*arguments, out)) > len(out):
+            out = np.empty((count, 5))
+        return out[:count].copy()
 
 
 def cyclic_neighbours(count: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Sampling between pixels, and reducing. Pixel centres are integers, and NaN is nodata."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -174,6 +175,7 @@ def warp_about(
     return warp(planes, matrix, np.asarray(centre) - matrix @ ((np.array(shape) - 1) / 2), shape, outside)
 
 
+@lru_cache(maxsize=64)
 def _tent_taps(first: int, count: int, factor: float, origin: float) -> tuple[np.ndarray, np.ndarray]:
     """The first source pixel of each reduced pixel, and the (tap, pixel) weights from there on."""
     centres = (np.arange(first, first + count) + 0.5) * factor - 0.5 - origin

@@ -4,7 +4,7 @@ Moments are a (plane, pixel) array of correlations: the image with the template'
 the summed squares with the mask's kernels, and last the least variance that a window may claim.
 
 A score is `response * _gain(squares - sum of each band's sum squared)`. It is steered in three shapes, each
-with its own loop for speed: all angles of a strip, one angle of one pixel, and its own angle in each lane.
+with its own loop for speed: all angles of a strip, one angle of a vector, and its own angle in each lane.
 """
 
 from __future__ import annotations
@@ -23,7 +23,9 @@ from .simd import (
     floor,
     gather_runs,
     lane,
+    lane_numbers,
     load,
+    load_one,
     maximum,
     minimum,
     splat,
@@ -52,14 +54,16 @@ class Tables(NamedTuple):
     variances: int  # angles after which the mask repeats
 
 
+def empty_moments(planes: int, height: int, width: int) -> np.ndarray:
+    """(plane, y, x) room, beyond whose ends a vector of the next row may be loaded and then ignored."""
+    size, margin = planes * height * width, -(-width // STRIP) * STRIP + STRIP
+    return aligned_empty(size + 2 * margin)[margin:-margin].reshape(planes, height, width)
+
+
 def scratch(tables: Tables, planes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     rows = tables.angles + 4
-    return (
-        aligned_empty(planes, STRIP),
-        aligned_empty(rows, STRIP),
-        aligned_empty(rows, STRIP),
-        aligned_empty(rows, STRIP),
-    )
+    room = aligned_empty(planes + 3 * rows, STRIP)
+    return room[3 * rows :], room[:rows], room[rows : 2 * rows], room[2 * rows : 3 * rows]
 
 
 @inlined
@@ -79,11 +83,9 @@ def _vertex(before: Vector, here: Vector, after: Vector) -> Vector:
     return shift, here + shift * slope * 0.5
 
 
-@compiled
-def _score_strip(
-    moments: np.ndarray, start: int, tables: Tables, work: tuple[np.ndarray, ...], wanted: float
-) -> bool:
-    """Leave one strip's (angle, STRIP) scores in `work[1]`, and say whether any reaches `wanted`."""
+@inlined
+def _score_strip(moments: np.ndarray, start: int, tables: Tables, work: tuple[np.ndarray, ...]) -> None:
+    """Leave one strip's (angle, STRIP) scores in `work[1]`, and in one more row the highest of them."""
     strip, scores, gains, spare = work
     take_strip(moments, start, strip)
     first, masks = tables.even.shape[1] + tables.odd.shape[1], tables.sums.shape[1]
@@ -100,10 +102,9 @@ def _score_strip(
     combine_strip(tables.odd, strip, tables.even.shape[1], spare, 0)
     step, opposite = STRIP * (tables.variances > 1), tables.half * STRIP
     other_gain = opposite * (tables.variances == tables.angles)
-    best = splat(NO_PEAK)
-    for angle in range(tables.half or tables.angles):
+    for part in range(0, STRIP, LANES):
         highest = splat(NO_PEAK)
-        for part in range(0, STRIP, LANES):
+        for angle in range(tables.half or tables.angles):
             at, gain_at = angle * STRIP + part, angle * step + part
             even, odd = load(scores, at), load(spare, at)
             back, front = (
@@ -113,128 +114,131 @@ def _score_strip(
             store(scores, opposite + at, back)
             store(scores, at, front)
             highest = maximum(maximum(back, front), highest)
-        best = maximum(highest, best)
-    return not all_greater(wanted, best)
+        store(scores, tables.angles * STRIP + part, highest)
 
 
 @compiled
 def all_scores(moments: np.ndarray, tables: Tables, work: tuple[np.ndarray, ...], out: np.ndarray) -> None:
     """Fill (angle, pixel) `out`, whose rows are whole strips long."""
     for start in range(0, moments.shape[1], STRIP):
-        _score_strip(moments, start, tables, work, NO_PEAK)
+        _score_strip(moments, start, tables, work)
         for angle in range(tables.angles):
             for part in range(0, STRIP, LANES):
                 store(out, angle * out.shape[1] + start + part, load(work[1], angle * STRIP + part))
 
 
 @inlined
-def _two_peaks(scores: np.ndarray, part: int, neighbours: np.ndarray, least: float) -> Vector:
-    """Height and fractional place of the two highest peaks over angle, each fitted with a parabola."""
-    first, second, first_at, second_at = splat(NO_PEAK), splat(NO_PEAK), splat(0), splat(0)
-    for index in range(len(neighbours)):
-        here = load(scores, neighbours[index, 1] * STRIP + part)
-        if all_greater(least, here):
-            continue
-        before, after = (
-            load(scores, neighbours[index, 0] * STRIP + part),
-            load(scores, neighbours[index, 2] * STRIP + part),
-        )
-        shift, height = _vertex(before, here, after)
-        if neighbours[index, 0] == neighbours[index, 1] or neighbours[index, 1] == neighbours[index, 2]:
-            shift, height = splat(0), here
-        height = where_greater(maximum(before, after), here, NO_PEAK, height)
-        place = shift + neighbours[index, 1]
-        second_at = where_greater(height, first, first_at, where_greater(height, second, place, second_at))
-        second = maximum(minimum(first, height), second)
-        first_at, first = where_greater(height, first, place, first_at), maximum(height, first)
-    return first, second, first_at, second_at
-
-
-@compiled
-def _score_of(moments: np.ndarray, pixel: int, angle: int, tables: Tables) -> float:
-    """One pixel's score at one angle, for a pixel outside the strip in hand."""
-    row, sign = (angle - tables.half, -1) if 0 < tables.half <= angle else (angle, 1)
-    evens, masks, own = tables.even.shape[1], tables.sums.shape[1], angle % tables.variances
-    first, even, odd, variance = evens + tables.odd.shape[1], 0.0, 0.0, 0.0
-    for kernel in range(evens):
-        even += tables.even[row, kernel] * moments[kernel, pixel]
-    for kernel in range(first - evens):
-        odd += tables.odd[row, kernel] * moments[evens + kernel, pixel]
-    for band in range(tables.bands + 1):
-        weights, part = tables.sums if band < tables.bands else tables.squares, 0.0
-        for kernel in range(masks):
-            part += weights[own, kernel] * moments[first + band * masks + kernel, pixel]
-        variance += -part * part if band < tables.bands else part
-    return (even + sign * odd) * lane(_gain(splat(variance), splat(moments[-1, pixel])), 0)
+def _peak_at(scores: np.ndarray, part: int, neighbours: np.ndarray, index: int) -> Vector:
+    """Height and fractional place of a parabola through three angles, if the middle one is the highest."""
+    previous, own, following = neighbours[index, 0], neighbours[index, 1], neighbours[index, 2]
+    before, after = load(scores, previous * STRIP + part), load(scores, following * STRIP + part)
+    here = load(scores, own * STRIP + part)
+    shift, height = _vertex(before, here, after)
+    if own in (previous, following):
+        shift, height = splat(0), here
+    return where_greater(maximum(before, after), here, NO_PEAK, height), shift + own
 
 
 @inlined
-def _summit(
-    moments: np.ndarray, pixel: int, width: int, angle: int, tables: Tables, here: float, bar: float
-) -> float:
-    """How much higher than `here` the score may rise between a pixel and the four beside it.
+def _combined(weights: np.ndarray, row: int, moments: np.ndarray, first: int, pixel: int) -> Vector:
+    value, count = splat(0), weights.shape[1]
+    for kernel in range(count):
+        value += load_one(weights, row * count + kernel) * load(
+            moments, (first + kernel) * moments.shape[1] + pixel
+        )
+    return value
 
-    That is infinite on the edge of the moments, and minus infinity if one of them passes `bar`.
+
+@inlined
+def _scores_at(moments: np.ndarray, pixel: int, angle: int, tables: Tables) -> Vector:
+    """One angle's scores for the vector of pixels from `pixel` on, which need not be in the strip in hand."""
+    row, sign = (angle - tables.half, -1) if 0 < tables.half <= angle else (angle, 1)
+    evens, masks, own = tables.even.shape[1], tables.sums.shape[1], angle % tables.variances
+    first = evens + tables.odd.shape[1]
+    response = _combined(tables.even, row, moments, 0, pixel)
+    response += _combined(tables.odd, row, moments, evens, pixel) * sign
+    variance = _combined(tables.squares, own, moments, first + tables.bands * masks, pixel)
+    for band in range(tables.bands):
+        sums = _combined(tables.sums, own, moments, first + band * masks, pixel)
+        variance -= sums * sums
+    return response * _gain(variance, load(moments, (len(moments) - 1) * moments.shape[1] + pixel))
+
+
+@compiled
+def _summits(
+    moments: np.ndarray, pixel: int, width: int, angle: int, tables: Tables, flank: float, lanes: np.ndarray
+) -> None:
+    """From a vector's scores and heights in the first two rows of `lanes`, put its summits in the third.
+
+    A summit is how high the score may rise between a pixel and the four beside it. That is infinite on the
+    edge of the moments, and minus infinity if one of the four is higher by `flank`.
     """
-    rise, col = 0.0, np.uint32(pixel) % np.uint32(width)
-    for step in (1, width):
-        if 0 < col < width - 1 if step == 1 else width <= pixel < moments.shape[1] - width:
-            before = _score_of(moments, pixel - step, angle, tables)
-            after = _score_of(moments, pixel + step, angle, tables)
-            if max(before, after) > bar:
-                return -np.inf
-            # A parabola's rise has a factor of an eighth, but falls short of a sharp peak.
-            rise += 0.2 * (after - before) ** 2 / max(2 * here - before - after, abs(after - before), 1e-9)
-        else:
-            rise = np.inf
-    return rise
+    here, heights = load(lanes, 0), load(lanes, STRIP)
+    rows = floor((lane_numbers() + (pixel + 0.5)) * (1 / width))
+    cols = lane_numbers() + pixel - rows * width
+    summits = heights
+    for step, places, length in ((width, rows, moments.shape[1] // width), (1, cols, width)):
+        before = _scores_at(moments, pixel - step, angle, tables)
+        after = _scores_at(moments, pixel + step, angle, tables)
+        slope = abs(after - before)
+        # A parabola's rise has a factor of an eighth, but falls short of a sharp peak.
+        rise = slope * slope * 0.2 / maximum(here + here - before - after, slope + 1e-9)
+        rise = where_greater(maximum(before, after) - flank, heights, -np.inf, rise)
+        summits += where_greater(minimum(places, (length - 1) - places), 0, rise, 1e9)
+        if all_greater(NO_PEAK, summits):
+            break
+    store(lanes, 2 * STRIP, summits)
 
 
 @compiled
 def peaks_over_angle(
     moments: np.ndarray,
+    width: int,
     tables: Tables,
     neighbours: np.ndarray,
     floors: np.ndarray,
+    summit_share: float,
     flank: float,
     work: tuple[np.ndarray, ...],
     out: np.ndarray,
 ) -> int:
-    """Write (row, col, place, height, rise) of each pixel's two highest peaks over angle, and count them.
+    """Write (row, col, place, height, summit) of each pixel's peaks over angle, and count them.
 
-    They must reach the (y, x) `floors`, and no pixel beside them may be higher by `flank` at their angle.
-    The rise is that of `_summit`. `neighbours` lists the angles that count, as (previous, own, next); an
-    end is its own neighbour.
+    A peak's height and the `summit_share` of its summit must reach its pixel's floor. `floors` are whole
+    strips long, and `moments` come from `empty_moments`. `neighbours` lists the angles that count, as
+    (previous, own, next); an end is its own neighbour. Peaks that do not fit in `out` are only counted.
     """
-    size, count, width, (_, scores, _, lanes) = moments.shape[1], 0, floors.shape[1], work
-    for start in range(0, size, STRIP):
-        # A parabola's top can stand a little above its samples.
-        lowest, length = np.inf, min(STRIP, size - start)
-        for pixel in range(start, start + length):
-            lowest = min(lowest, floors.flat[pixel] - 0.05)
-        if not _score_strip(moments, start, tables, work, lowest):
-            continue
-        for part in range(0, length, LANES):
-            peaks = _two_peaks(scores, part, neighbours, lowest)
-            for rank in range(2):
-                if all_greater(lowest, peaks[rank]):
-                    break
-                store(lanes, part, peaks[rank])
-                store(lanes, STRIP + part, peaks[2 + rank])
-                for at in range(part, min(part + LANES, length)):
-                    pixel, height, place = start + at, lanes[0, at], lanes[1, at]
-                    if height < floors.flat[pixel] or height == 0:
-                        continue
-                    row, col = divmod(np.uint32(pixel), np.uint32(width))
-                    angle = int(place + 0.5) % tables.angles
-                    line = scores[angle]
-                    bar = max(line[at], height) + flank
-                    # Most flanks show in the strip's own scores, which cost nothing more.
-                    if 0 < at < length - 1 and 0 < col < width - 1 and max(line[at - 1], line[at + 1]) > bar:
-                        continue
-                    out[count, 0], out[count, 1], out[count, 2], out[count, 3] = row, col, place, height
-                    out[count, 4] = _summit(moments, pixel, width, angle, tables, line[at], bar)
-                    count += out[count, 4] >= 0
+    count, (_, scores, _, lanes) = 0, work
+    for start in range(0, moments.shape[1], STRIP):
+        _score_strip(moments, start, tables, work)
+        for part in range(0, STRIP, LANES):
+            wanted = load(floors, start + part)
+            # A parabola's top can stand a little above its samples.
+            lowest = wanted - 0.05
+            if all_greater(lowest, load(scores, tables.angles * STRIP + part)):
+                continue
+            for index in range(len(neighbours)):
+                angle = neighbours[index, 1]
+                if all_greater(lowest, load(scores, angle * STRIP + part)):
+                    continue
+                heights, places = _peak_at(scores, part, neighbours, index)
+                # A flat window scores exactly 0 at every angle.
+                heights = where_greater(
+                    wanted, heights, -np.inf, where_greater(abs(heights), 0, heights, -np.inf)
+                )
+                if all_greater(wanted, heights):
+                    continue
+                store(lanes, 0, load(scores, angle * STRIP + part))
+                store(lanes, STRIP, heights)
+                _summits(moments, start + part, width, angle, tables, flank, lanes)
+                margins = load(lanes, 2 * STRIP) * summit_share - wanted
+                for at in range(0 if all_greater(0, margins) else LANES):
+                    if lane(margins, at) >= 0:
+                        if count < len(out):
+                            out[count, 0], out[count, 1] = divmod(start + part + at, width)
+                            out[count, 2] = lane(places, at)
+                            out[count, 3], out[count, 4] = lanes[1, at], lanes[2, at]
+                        count += 1
     return count
 
 
@@ -281,7 +285,7 @@ def best_over_angle(
     strip, scores, gains, _ = work
     kernels, angles = tables.even.shape[1] + tables.odd.shape[1], len(fine)
     for start in range(0, moments.shape[1], STRIP):
-        _score_strip(moments, start, tables, work, NO_PEAK)
+        _score_strip(moments, start, tables, work)
         for part in range(0, STRIP, LANES):
             place = floor(_highest_peak(scores, part, tables.angles) * (angles / tables.angles))
             best, winner = splat(NO_PEAK), splat(0)

@@ -34,8 +34,9 @@ class Matcher(Protocol):
         """The poses that score `floor()` or more and belong to `core`, in view pixels.
 
         The pyramid covers the core and its halo, as far as the image does, and has the template's bands.
-        Poses may overlap, but must respect the query. The floor may rise after each part that is yielded.
-        To gain from that, refine the likeliest `batch` candidates first.
+        Poses may overlap, but must respect the query. A score allows for what is hidden, and never depends
+        on the floor. Poses just outside the core may be given too. The floor may rise after each part that is
+        yielded. To gain from that, refine the likeliest `batch` candidates first.
         """
 
 
@@ -47,9 +48,6 @@ class Model(Protocol):
         """A word for the user, such as "plain"."""
 
     def matcher(self, stencil: Stencil, query: Query) -> Matcher: ...
-
-    def is_credible(self, poses: Poses, threshold: float) -> np.ndarray:
-        """Which poses that reach the threshold still count, given how much of each is hidden."""
 
     def merit(self, scores: np.ndarray) -> np.ndarray:
         """Scores on the one scale on which the hits of all kinds of model compete.

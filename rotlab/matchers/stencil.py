@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,12 +23,15 @@ class Stencil:
     """(band, dy, dx) `planes` and (dy, dx) `weights` about their common middle.
 
     The planes are finite everywhere, and near the weighted pixels they continue those, so that
-    nothing outside a mask can be sampled. A disc's weights do not turn.
+    nothing outside a mask can be sampled. A disc's weights do not turn. `means` and `spread` take the
+    planes back to the units of the pixels that they were made from.
     """
 
     planes: np.ndarray
     weights: np.ndarray
     is_disc: bool
+    means: np.ndarray = field(default_factory=lambda: np.zeros(1))
+    spread: float = 1.0
 
     @classmethod
     def of(cls, pixels: np.ndarray, mask: np.ndarray) -> Stencil:
@@ -37,7 +40,8 @@ class Stencil:
         means = values.mean(axis=1, dtype=float)
         spread = math.sqrt(np.mean((values - means[:, None]) ** 2)) or 1.0
         planes = (pixels - means.astype(np.float32)[:, None, None]) / np.float32(spread)
-        return cls.continuing(planes, mask.astype(np.float32), _is_disc(mask))
+        stencil = cls.continuing(planes, mask.astype(np.float32), _is_disc(mask))
+        return replace(stencil, means=means, spread=spread)
 
     @classmethod
     def continuing(
@@ -94,7 +98,7 @@ class Stencil:
         )
         mask = stack[-1] > 0.5
         if self.is_disc:
-            mask = _distances(mask.shape) <= min(
+            mask = distances(mask.shape) <= min(
                 math.sqrt(self.weights.sum() / math.pi) * zoom, min(shape) / 2
             )
         if mask.sum() < 4:
@@ -165,7 +169,8 @@ def unit_rotations(
     return kernels, gains, masks
 
 
-def _distances(shape: tuple[int, ...]) -> np.ndarray:
+def distances(shape: tuple[int, ...]) -> np.ndarray:
+    """Each pixel's distance from the middle."""
     down, right = (np.arange(side, dtype=np.float32) - (side - 1) / 2 for side in shape)
     return np.sqrt(down[:, None] ** 2 + right**2)
 
@@ -174,7 +179,7 @@ def _is_disc(mask: np.ndarray) -> bool:
     """Whether the mask is all the pixels within some distance of its middle, to a fraction of a pixel."""
     if mask.all() and max(mask.shape) > 3:
         return False
-    distances = _distances((mask.shape[0] + 2, mask.shape[1] + 2))
-    padded = np.zeros(distances.shape, bool)
+    radii = distances((mask.shape[0] + 2, mask.shape[1] + 2))
+    padded = np.zeros(radii.shape, bool)
     padded[1:-1, 1:-1] = mask
-    return bool(distances[padded].max() < distances[~padded].min() + 0.25)
+    return bool(radii[padded].max() < radii[~padded].min() + 0.25)

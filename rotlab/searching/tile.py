@@ -33,10 +33,9 @@ def search_pyramid(plan: Plan, pyramid: Pyramid, core: Window, demand: Demand) -
     for number, target in enumerate(plan.targets):
         source = pyramid.grey if target.bands != len(pyramid.pixels) else pyramid
         for poses in target.matcher.match(source, core, partial(least_score, target), floor.batch):
-            counts = target.model.is_credible(poses, target.threshold)
             if plan.area is not None:
-                counts &= shapely.intersects_xy(plan.area, poses.col, poses.row)
-            poses = _rounded(poses[counts])
+                poses = poses[shapely.intersects_xy(plan.area, poses.col, poses.row)]
+            poses = _rounded(poses)
             floor.add(Detections.of(poses, number, target.model.merit(poses.score), target.footprint))
     return floor.entry(core)
 

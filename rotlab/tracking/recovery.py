@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..geometry.poses import NO_POSES, Pose, Poses
 from ..imaging.scene import Scene
+from ..kernels.detail import known_pixels
 from ..matchers.query import Query
 from ..searching.plan import Plan
 from ..searching.targets import Target
@@ -49,7 +50,10 @@ class Recovery:
     ) -> None:
         self._appearance, self._scale, self._searches = appearance, scale, 0
         self._size = appearance.size * scale
-        self._template = Template.from_planes(appearance.recent, appearance.core())
+        # A template that seems faint beside the frame would be searched for with needless care.
+        chip = known_pixels(earlier.chip(earlier_pose, appearance.shape, appearance.step))[0]
+        contrast = float(chip[:, appearance.mask].std()) or 1
+        self._template = Template.from_planes(appearance.recent * contrast, appearance.core())
         fits = self._fits(earlier, self._matches(earlier, _NEAR_SIZES, 4 * _CANDIDATES, 0.55))
         self._look_alikes = [
             _LookAlike(fit.pose.place, fit.score, age)

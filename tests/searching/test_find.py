@@ -12,6 +12,8 @@ from skimage import data
 
 import rotlab
 from rotlab import Template, find
+from rotlab.geometry.poses import Poses
+from rotlab.matchers.intensity.climbing import exact_scores
 
 PIXELS = texture((33, 21), 7)
 TEMPLATE = Template(PIXELS)
@@ -66,7 +68,7 @@ def test_the_peaks_of_an_exhaustive_search_are_returned(threshold, mask):
     peaks = np.argwhere((best == ndimage.maximum_filter(best, 17)) & (best >= threshold + 0.02) & (best < 2))
     hits = find(image, template, threshold=threshold, max_overlap=1)
     assert len(peaks)
-    assert (errors(hits, np.column_stack([peaks, peaks[:, 0]]))[0] < 6).mean() >= 0.98
+    assert (errors(hits, np.column_stack([peaks, peaks[:, 0]]))[0] < 6).all()
 
 
 def test_ground_and_values_outside_the_mask_change_nothing():
@@ -95,17 +97,16 @@ def test_a_quarter_hidden_is_found(hidden_by, seed):
     assert find(image, Template(pixels), min_visible=0.9).empty
 
 
-def test_a_partly_hidden_match_must_score_higher():
+def test_a_partly_hidden_match_scores_as_a_whole_one_that_is_as_significant():
     pixels = texture((30, 40), 1, 2)
-    image = np.pad(pixels + np.random.default_rng(0).normal(0, 19, pixels.shape), 20, constant_values=128)
-    cut = image[:, 30:]
-    score = find(cut, Template(pixels), top=1).score[0]
-    assert find(cut, Template(pixels), threshold=score - 0.02).empty
-    assert len(find(cut, Template(pixels), threshold=score - 0.08)) == 1
-    assert (
-        len(find(image, Template(pixels), threshold=find(image, Template(pixels), top=1).score[0] - 0.001))
-        == 1
-    )
+    noisy = pixels + np.random.default_rng(0).normal(0, 19, pixels.shape)
+    cut = np.pad(noisy, 20, constant_values=128)[:, 30:]
+    hit = find(cut, Template(pixels), top=1).iloc[0]
+    seen = exact_scores(cut[None], Template(pixels).stencil.pattern, Poses.at(hit.row, hit.col, hit.angle))[0]
+    assert hit.visible == pytest.approx(0.75, abs=0.02)
+    assert hit.score == pytest.approx(np.tanh(np.arctanh(seen) * hit.visible**0.5), abs=2e-3)
+    assert find(cut, Template(pixels), threshold=hit.score + 0.002).empty
+    assert len(find(cut, Template(pixels), threshold=hit.score - 0.002)) == 1
 
 
 def test_an_image_as_small_as_its_template_is_all_visible():

@@ -7,8 +7,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...geometry.poses import Poses
-from ..protocol import ROUNDING
 from ..query import Query
 from ..stencil import Stencil
 from .matcher import IntensityMatcher
@@ -22,16 +20,6 @@ class IntensityModel:
 
     def matcher(self, stencil: Stencil, query: Query) -> IntensityMatcher:
         return IntensityMatcher(stencil, query)
-
-    def is_credible(self, poses: Poses, threshold: float) -> np.ndarray:
-        """Whether partly hidden poses are as unlikely by chance as a whole one at the threshold.
-
-        Fewer pixels correlate more easily. Fisher's transform of a chance correlation has a spread
-        that goes as one over the root of their number.
-        """
-        if not 0 < threshold < 1 - ROUNDING:
-            return np.ones(len(poses), bool)
-        return poses.score >= np.tanh(np.arctanh(threshold) / np.sqrt(np.clip(poses.visible, 0.01, 1))) - 1e-9
 
     def merit(self, scores: np.ndarray) -> np.ndarray:
         return scores

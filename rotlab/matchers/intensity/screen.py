@@ -1,95 +1,92 @@
-"""The cascade's first stage: every pixel and angle of one level, by the rotation basis."""
+"""The cascade's first stage: every pixel and angle of one level, with floors from a rehearsal."""
 
 from __future__ import annotations
-
-import math
 
 import numpy as np
 
 from ...geometry.poses import NO_POSES, Poses
 from ...geometry.suppression import distinct
 from ...imaging.pyramid import Level
-from ...kernels.harmonics import harmonics
 from ...kernels.nodata import by_count, continued, missing
-from ...kernels.normalised import Family, SteeredScore, cyclic_neighbours, mask_family
 from ...tiling.sources import padded
 from ...tiling.window import Window
-from ..query import Angles
 from .reduction import Reduced
+from .rehearsal import Fidelity, Rehearsal
+from .steering import Steering
 
-# The share of the turning template's energy that the screen's basis holds.
-_ENERGY = 0.9
+# A peak in the core may show this many pixels outside it. What two tiles both find is suppressed as one.
+OVERLAP = 2
 # A peak whose neighbour is higher by this much lies on a flank; by less, perhaps on a level ridge.
 _FLANK = 0.02
-# The share of its true height that a peak shows when that is estimated from the pixels round it.
-_SUMMIT = 0.94
+# A smooth template's copies show this height anywhere between pixels. Noise tilts its ridges further.
+_SMOOTH_HEIGHT, _SMOOTH_FLANK = 0.88, 0.2
+# A screen is steady if every copy shows this height, of which harsh background leaves this share.
+_STEADY_HEIGHT, _STEADY_SHARE = 0.5, 0.8
+# In a template of fewer pixels than these, if it is steady and if not, noise can turn a peak into a flank.
+_FEW_STEADY_PIXELS, _FEW_PIXELS = 50, 300
+# Sampling between pixels averages white noise down to this share, so the exact score sees less of it than a
+# screen at full size does. Such a screen also allows for so many of its pixels to be lost altogether.
+_SAMPLED_NOISE, _LOST_PIXELS = 0.65, 3
+# A copy is scored at a square of so many pixels: the four round it, their neighbours, and the middle's.
+_REHEARSED_SIDE = 5
 
 
 class Screen:
-    """Finds the rough poses at which a reduced template could be."""
+    """Finds the rough poses at which a reduced template could be.
 
-    def __init__(self, reduced: Reduced, allowed: Angles) -> None:
-        self.reduced, stencil = reduced, reduced.stencil
-        self.radius = math.ceil(stencil.radius + (0 if stencil.is_disc else 0.5) - 0.5)
-        shape = (2 * self.radius + 1,) * 2
-        drawn = 4 * math.ceil(1.2 * stencil.radius + 2)
-        kernels, masks = stencil.turned(np.arange(drawn) * (360 / drawn), shape)
-        found = harmonics(kernels, energy=_ENERGY)
-        lost = float(found.errors[-1]) ** 2
-        count = 8 * math.ceil(max(3 * found.frequencies.max(), 8) / 8)
-        self.step = 360 / count
-        self.angles = np.arange(count) * self.step
-        self.allowed = allowed.joined(2 * self.step)
-        template = Family(found.kernels, found.weights(self.angles), found.frequencies % 2 == 1)
-        mask = mask_family(masks, self.angles, lost / 4)
-        self.fidelity = math.sqrt(1 - lost)
-        runs = [
-            np.linspace(low, high, 1 + math.ceil((high - low) / self.step))
-            for low, high in self.allowed.intervals
-        ]
-        if runs and sum(map(len, runs)) < len(found.kernels):
-            template, mask = self._each_angle(runs, shape)
-            self.score = SteeredScore(template, mask, 1e-3)
-            self.tables = self.score.tables()
+    `height` is the least that a rehearsed copy shows at a pixel.
+    """
+
+    def __init__(self, reduced: Reduced, steering: Steering, rehearsal: Rehearsal) -> None:
+        self.reduced, self.steering, self.rehearsal, self.radius = reduced, steering, rehearsal, reduced.reach
+        self.height, summit = self._rehearse()
+        self.resists_background = self.height.harsh >= _STEADY_SHARE * self.height.blank
+        self.is_steady = self.resists_background and self.height.harsh >= _STEADY_HEIGHT
+        if reduced.area < (_FEW_STEADY_PIXELS if self.is_steady else _FEW_PIXELS):
+            self._flank, self._spacing, self._summit_share = np.inf, 0.5, 1.0
         else:
-            self.score = SteeredScore(template, mask, lost)
-            self.tables = self.score.tables(whole_turn=True)
-            counts = self.allowed.distance(self.angles) <= self.step / 2
-            neighbours = cyclic_neighbours(count)
-            self.neighbours = np.where(counts[neighbours], neighbours, neighbours[:, 1:2])[counts]
+            self._flank = _SMOOTH_FLANK if self.height.blank > _SMOOTH_HEIGHT else _FLANK
+            self._spacing = 1.5
+            # The floor allows for a peak midway between pixels. One that is seen not to lie so loses that.
+            self._summit_share = float(np.divide(self.height, summit).max())
         # Made-up pixels stand in for hidden ones, and can only lower a true object's score. This is
         # the share of the floor that is waived for each number of them.
-        shares = np.linspace(0, 1, shape[0] ** 2 + 1, dtype=np.float32)
+        shares = np.linspace(0, 1, (2 * self.radius + 1) ** 2 + 1, dtype=np.float32)
         self._allowances = np.where(shares > 0.75, -np.inf, np.minimum(0.7 * shares, 0.2))
 
-    def _each_angle(self, runs: list[np.ndarray], shape: tuple[int, int]) -> tuple[Family, Family]:
-        """For so few angles that the turned templates themselves are the cheapest basis."""
-        self.angles, self.fidelity = np.concatenate(runs), 1.0
-        count, ends = len(self.angles), np.cumsum([0, *map(len, runs)])
-        own = np.arange(count)
-        self.neighbours = np.column_stack([own - ~np.isin(own, ends), own, own + ~np.isin(own + 1, ends)])
-        kernels, masks = self.reduced.stencil.turned(self.angles, shape)
-        weights = np.eye(count, dtype=np.float32)
-        template = Family(kernels, weights, np.zeros(count, bool))
-        if len(masks) == 1:
-            return template, mask_family(masks, self.angles, 0)
-        # The mean mask comes first, and the last mask follows from it and the others.
-        mean = masks.mean(axis=0, keepdims=True)
-        mask_weights = np.column_stack([np.ones(count, np.float32), weights[:, :-1]])
-        mask_weights[-1, 1:] = -1
-        return template, Family(
-            np.concatenate([mean, masks[:-1] - mean])[:, None], mask_weights, np.zeros(count, bool)
-        )
+    def _rehearse(self) -> tuple[Fidelity, Fidelity]:
+        """What the copies show at the best pixel beside them, and the summits that are estimated there."""
+        steering, planes, truth = self.steering, self.rehearsal.planes, self.rehearsal.poses
+        first = (planes.shape[2] - _REHEARSED_SIDE) // 2
+        under = slice(first - self.radius, first + _REHEARSED_SIDE + self.radius)
+        moments = steering.score.direct_moments(planes[..., under, under])
+        rows, cols = (abs(first + np.arange(_REHEARSED_SIDE) - at[:, None]) < 1 for at in truth.places.T)
+        is_near = rows[:, :, None] & cols[:, None]
+        is_aligned = _turns(steering.angles[:, None], truth.angle)[..., None, None] <= steering.step
+        scores = steering.score.scores(moments, steering.tables).reshape(-1, *is_near.shape)
+        heights = scores.max(axis=(0, 2, 3), where=is_near & is_aligned, initial=0)
+        # A peak between two sampled angles stands higher than either.
+        floors = np.where(is_near, heights[:, None, None] - 0.1, np.inf).reshape(-1, _REHEARSED_SIDE)
+        peaks, summits = steering.poses(steering.peaks(moments, floors, 1, _FLANK))
+        copies = peaks.row.astype(int) // _REHEARSED_SIDE
+        is_own = _turns(peaks.angle, truth.angle[copies]) <= 1.5 * steering.step
+        np.maximum.at(heights, copies[is_own], peaks.score[is_own])
+        height = Fidelity.of(heights)
+        np.maximum.at(heights, copies[is_own], summits[is_own])
+        return height, Fidelity.of(heights)
 
     def floor(self, threshold: float) -> float:
-        """The least that a peak of the exact score at `threshold` is expected to show here."""
-        return self.reduced.floor(threshold) * self.reduced.off_grid * self.fidelity - 0.01
+        """The least that a peak of the exact score at `threshold` shows here."""
+        if self.reduced.factor > 1:
+            return self.height.floor(threshold, self.reduced.kept)
+        floor = self.height.floor(threshold, self.reduced.kept * _SAMPLED_NOISE)
+        return floor - _LOST_PIXELS / self.reduced.area
 
     def candidates(self, level: Level, core: Window, threshold: float, dtype: np.dtype) -> Poses:
         """Poses in a level of `dtype` pixels, best first, each scored by the highest floor that it passes."""
         whole = Window.whole(level.planes.shape)
-        own = level.share(core).clipped(whole)
-        # One more pixel all round tells whether a pixel on the core's edge is a peak.
+        own = level.share(core).grown(OVERLAP).clipped(whole)
+        # One more pixel all round tells whether a pixel on the edge is a peak.
         scanned = own.grown(1).clipped(whole)
         block, hidden = (None, None) if own.is_empty else self._filled(level.planes, scanned, dtype)
         if block is None:
@@ -101,11 +98,9 @@ class Screen:
         else:
             floors = by_count(hidden, 2 * self.radius + 1, floor - span * self._allowances)
         peaks, hopes = self._peaks(block, floors, dtype)
-        own_floors = floors[peaks.row.astype(int), peaks.col.astype(int)]
-        kept = np.flatnonzero(hopes >= own_floors)
-        kept = kept[distinct(peaks[kept], distance=1.5, turn=1.5 * self.step, slope=_FLANK)]
+        kept = distinct(peaks, distance=self._spacing, turn=1.5 * self.steering.step, slope=self._flank)
         # A pose whose floor was lowered for hidden pixels is raised by as much.
-        raised = hopes / (1 - (floor - own_floors) / span)
+        raised = hopes / (1 - (floor - floors[peaks.row.astype(int), peaks.col.astype(int)]) / span)
         poses = peaks.replace(row=peaks.row + scanned.top, col=peaks.col + scanned.left, score=raised)[kept]
         return poses[own.holds(poses.row, poses.col)].best_first()
 
@@ -133,15 +128,14 @@ class Screen:
     def _peaks(self, block: np.ndarray, floors: np.ndarray, dtype: np.dtype) -> tuple[Poses, np.ndarray]:
         """The peaks that reach their floors, and what each might show at the worst place between pixels."""
         # Eight bits cannot hold contrast too faint for float32.
-        tolerance = 0 if dtype.itemsize == 1 else 1e-5
-        rows, cols, places, heights, rises = self.score.peaks(
-            block, self.tables, self.neighbours, floors, _FLANK, tolerance
-        ).T
-        # The floor allows for a peak midway between pixels. One that is seen not to lie so loses that.
-        hopes = np.minimum(heights, (heights + rises) * (max(self.reduced.off_grid, 0.1) / _SUMMIT))
-        return Poses.at(rows, cols, self._angles_at(places), score=heights), hopes
+        tolerance, found = 0 if dtype.itemsize == 1 else 1e-5, []
+        for rows, cols, moments in self.steering.score.moments(block, tolerance):
+            found.append(self.steering.peaks(moments, floors[rows, cols], self._summit_share, self._flank))
+            found[-1][:, :2] += rows.start, cols.start
+        peaks, summits = self.steering.poses(np.concatenate(found))
+        return peaks, np.minimum(peaks.score, summits * self._summit_share)
 
-    def _angles_at(self, places: np.ndarray) -> np.ndarray:
-        if self.tables.half:
-            return places * self.step
-        return np.interp(places, np.arange(len(self.angles)), self.angles)
+
+def _turns(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Degrees between angles, the short way round."""
+    return abs((first - second + 180) % 360 - 180)

@@ -11,7 +11,6 @@ from scipy.special import expit, logit
 
 from ... import limits
 from ...checks import check_number
-from ...geometry.poses import Poses
 from ...kernels.features import CHANNELS
 from ..protocol import ArrayReader
 from ..query import Query, scale_intervals
@@ -35,10 +34,6 @@ class LearnedModel:
 
     def matcher(self, stencil: Stencil, query: Query) -> LearnedMatcher:
         return LearnedMatcher(self.detector, stencil, query)
-
-    def is_credible(self, poses: Poses, threshold: float) -> np.ndarray:
-        """All are: what is hidden gives no evidence, so it has lowered the score already."""
-        return np.ones(len(poses), bool)
 
     def merit(self, scores: np.ndarray) -> np.ndarray:
         return np.tanh(_MERIT_AT_THRESHOLD + _MERIT_SLOPE * logit(scores))
