@@ -11,7 +11,6 @@ from scipy.special import expit, logit
 
 from ...checks import check_count, check_number
 from ...geometry.boxes import Footprint
-from ...geometry.poses import Poses
 from ...imaging.bands import check_bands
 from ...imaging.scene import Scene
 from ...tiling.window import Window
@@ -61,10 +60,6 @@ class LearnedModel:
         gain, offset, lacks_colour = query.encoding
         detectors = [detector.without_colour() if lacks_colour else detector for detector in self.detectors]
         return LearnedMatcher([one.zoomed(query.zoom).recoded(gain, offset) for one in detectors], query)
-
-    def is_credible(self, poses: Poses, threshold: float) -> np.ndarray:
-        """All are: what is hidden gives no evidence, so it has lowered the score already."""
-        return np.ones(len(poses), bool)
 
     def merit(self, scores: np.ndarray) -> np.ndarray:
         return np.tanh(_MERIT_AT_THRESHOLD + _MERIT_SLOPE * logit(scores))
