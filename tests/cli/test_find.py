@@ -172,6 +172,17 @@ def test_drawn_shapes_are_examples_and_rejected_ones_negatives(command, airfield
         np.testing.assert_allclose(regions, truth[["row", "col"]].iloc[places], atol=0.01)
 
 
+def test_classes_and_complete_ground_come_from_files(command, airfield):
+    _, truth = airfield
+    marked = truth.iloc[:2].assign(**{"class": ["first", "second"]})
+    marked.to_file("marked.gpkg")
+    truth.iloc[:3].to_file("complete.gpkg")
+    command.succeeds("find scene.tif --examples marked.gpkg --complete complete.gpkg -o hits.gpkg")
+    hits = geopandas.read_file("hits.gpkg")
+    on = [hits[np.hypot(hits.row - one.row, hits.col - one.col) < 8] for one in truth[:3].itertuples()]
+    assert [list(own.template) for own in on] == [["first"], ["second"], []]
+
+
 def test_a_cluster_gives_the_same_hits(command, board):
     distributed = pytest.importorskip("distributed")
     settings = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "dashboard_address": None}

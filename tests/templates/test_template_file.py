@@ -16,10 +16,10 @@ import rotlab
 VERSION_1 = Path(__file__).parents[1] / "released" / "aircraft_version_1.rotlab"
 
 
-def altered(tmp_path, description=None, **arrays):
-    with zipfile.ZipFile(VERSION_1) as source, zipfile.ZipFile(tmp_path / "altered.rotlab", "w") as target:
-        for name in source.namelist():
-            content = source.read(name)
+def altered(tmp_path, description=None, source=VERSION_1, **arrays):
+    with zipfile.ZipFile(source) as original, zipfile.ZipFile(tmp_path / "altered.rotlab", "w") as target:
+        for name in original.namelist():
+            content = original.read(name)
             if name == "template.json":
                 content = json.dumps(json.loads(content) | (description or {}))
             elif name[:-4] in arrays:
@@ -125,3 +125,14 @@ def test_a_cut_or_corrupt_file_never_loads_wrongly(tmp_path, place, is_cut):
         np.testing.assert_array_equal(
             loaded.model.detectors[0].outline.weights, intact.model.detectors[0].outline.weights
         )
+
+
+@pytest.mark.parametrize("name", ["0/outline", "0/marks", "0/signatures", "0/points"])
+def test_wrong_contents_of_version_2_are_refused(tmp_path, name):
+    image, aircraft = rotlab.samples.airfield(512)
+    one = aircraft.iloc[0]
+    rotlab.learn(image, [rotlab.Region(one.row, one.col, one.height, one.width)]).save(tmp_path / "2.rotlab")
+    rotlab.Template.load(altered(tmp_path, source=tmp_path / "2.rotlab"))
+    for spoil in (lambda array: array[:-1], lambda array: array * np.nan):
+        with pytest.raises(ValueError, match=r"altered\.rotlab is damaged"):
+            rotlab.Template.load(altered(tmp_path, source=tmp_path / "2.rotlab", **{name: spoil}))
