@@ -5,15 +5,16 @@ import math
 import numpy as np
 
 from .compiling import compiled
-from .simd import RECORD, load_one_record, load_record, splat_record, store
+from .simd import RECORD, load_record, splat_record, store
 
 
 @compiled
 def pool(
     cells: np.ndarray, boxes: np.ndarray, points: np.ndarray, kernels: np.ndarray, out: np.ndarray
 ) -> None:
-    """Add bilinear samples of (y, x, channel) cells, by (point, kernel) weights, to (box, kernel, channel).
+    """Add bilinear samples of (y, x, channel) cells to (box, kernel, channel) sums.
 
+    `kernels` holds the weight of each (point, kernel, channel).
     A box is (row, col, radians, scale down, scale across), and `points` are (down, right) in its frame.
     The channels fill whole records, and count as zero off the cells.
     """
@@ -36,8 +37,5 @@ def pool(
                 value = upper + (lower - upper) * below
                 for kernel in range(count):
                     to = (index * count + kernel) * channels + first
-                    store(
-                        out,
-                        to,
-                        load_record(out, to) + value * load_one_record(kernels, point * count + kernel),
-                    )
+                    weights = load_record(kernels, (point * count + kernel) * channels + first)
+                    store(out, to, load_record(out, to) + value * weights)

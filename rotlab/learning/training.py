@@ -166,7 +166,7 @@ def _cues(sample: Sample, detector: Detector, poses: Poses) -> np.ndarray:
     cues = np.empty((len(poses), 3))
     for field, chosen in sample.by_field(poses):
         cues[chosen, 0] = field.climb(poses[chosen], detector.outline, sample.query, STAY).score
-    cues[:, 1:] = detector.appearance.responses(*sample.pooled(poses, detector.footprint))
+        cues[chosen, 1:] = field.appearance_evidence(poses[chosen], detector.appearance, detector.footprint)
     return cues
 
 

@@ -11,7 +11,7 @@ from rotlab.imaging.pyramid import Level, Pyramid
 from rotlab.kernels.features import DOUBLED, ORDERS, feature_cells
 from rotlab.learning.discriminant import Discriminant
 from rotlab.learning.layout import Layout
-from rotlab.matchers.learned.appearance import POOLING, pooled_at
+from rotlab.matchers.learned.appearance import POOLING, POOLING_TABLES, pooled_at
 from rotlab.matchers.learned.field import Field, Filter, Optics
 from rotlab.matchers.learned.screen import FeatureScreen
 from rotlab.matchers.query import Angles, Query
@@ -113,7 +113,7 @@ def test_held_out_evidence_is_that_of_a_fit_without_the_sample(features):
 def test_pooling_matches_bilinear_sampling():
     cells = texture((16, 30, 30)).transpose(1, 2, 0).copy()
     boxes = Boxes(*np.array([[14.3], [15.6], [9.0], [5.0], [25.0], [0]]))
-    rings, shading = pooled_at(Level(cells, (0, 0), 1), boxes, 11)
+    rings, shading = pooled_at(Level(cells, (0, 0), 1), boxes, 11, POOLING_TABLES)
     steps = np.mgrid[-6:7, -6:7].reshape(2, -1) / 3.5
     square = boxes.replace(height=45**0.5, width=45**0.5, angle=0)
     for found, frame, kernels in zip((rings, shading), (boxes, square), POOLING, strict=True):

@@ -119,11 +119,12 @@ def pooling(radius: int = RADIUS, stretch: float = 1) -> tuple[np.ndarray, np.nd
 POOLING = pooling()
 _IS_READ = POOLING[0].any(axis=0)
 _POINTS = (np.argwhere(_IS_READ) - RADIUS).astype(np.float32)
-_TABLES = [np.ascontiguousarray(kernels[:, _IS_READ].T) for kernels in POOLING]
+# The (point, kernel, 1) weights of the rings and of the harmonics.
+POOLING_TABLES = [kernels[:, _IS_READ].T[..., None] for kernels in POOLING]
 
 
-def pooled_at(level: Level, boxes: Boxes, channels: int) -> list[np.ndarray]:
-    """The (box, channel, kernel) cells under the rings and under the harmonics.
+def pooled_at(level: Level, boxes: Boxes, channels: int, tables: list[np.ndarray]) -> list[np.ndarray]:
+    """The (box, channel, kernel) cells under a (point, kernel, channel) table of rings, and one of harmonics.
 
     Rings follow the box. Harmonics do not turn with it, since the sun does not.
     """
@@ -132,9 +133,11 @@ def pooled_at(level: Level, boxes: Boxes, channels: int) -> list[np.ndarray]:
     size = np.sqrt(high * wide)
     frames = (np.radians(boxes.angle), high, wide), (np.zeros(len(boxes)), size, size)
     parts = []
-    for frame, table in zip(frames, _TABLES, strict=True):
-        out = np.zeros((len(boxes), table.shape[1], level.planes.shape[2]), np.float32)
-        pool(level.planes, np.column_stack([rows, cols, *frame]), _POINTS, table, out)
+    for frame, table in zip(frames, tables, strict=True):
+        kernels = np.zeros((*table.shape[:2], level.planes.shape[2]), np.float32)
+        kernels[..., :channels] = table
+        out = np.zeros((len(boxes), *kernels.shape[1:]), np.float32)
+        pool(level.planes, np.column_stack([rows, cols, *frame]), _POINTS, kernels, out)
         parts.append(out[..., :channels].swapaxes(1, 2))
     return parts
 
@@ -148,6 +151,8 @@ class AppearanceFilter(NamedTuple):
     ceiling: float  # the most that they add, so that extreme colours cannot make up for all else
     floor: float  # the least peak of their dense response that is proposed; infinite to propose none
 
-    def responses(self, rings: np.ndarray, shading: np.ndarray) -> np.ndarray:
-        """The (pose, 2) evidence of each part, for what `Field.pooled` gave."""
-        return np.column_stack([np.tensordot(rings, self.rings), np.tensordot(shading, self.shading)])
+    @property
+    def tables(self) -> list[np.ndarray]:
+        """The weighted rings as one kernel, and the harmonics as another, which are quicker to pool."""
+        parts = zip(POOLING_TABLES, (self.rings, self.shading), strict=True)
+        return [(table[..., 0] @ weights.T)[:, None] for table, weights in parts]

@@ -17,7 +17,7 @@ from ...kernels.features import CHANNELS, REACH, feature_cells
 from ...kernels.resampling import warp
 from ...tiling.window import Window
 from ..query import Query
-from .appearance import POOLING, Palette, appearance_cells, pooled_at
+from .appearance import POOLING_TABLES, AppearanceFilter, Palette, appearance_cells, pooled_at
 
 # Enlarging pixels further than this shows no more detail.
 _FINEST_FACTOR = 0.5
@@ -99,14 +99,25 @@ class Field:
             self._appearances[factor] = appearance_cells(self.pyramid.level(factor), palette)
         return self._appearances[factor]
 
-    def pooled(self, poses: Poses, palette: Palette, footprint: Footprint) -> tuple[np.ndarray, np.ndarray]:
+    def pooled(
+        self, poses: Poses, palette: Palette, footprint: Footprint, tables: list[np.ndarray] = POOLING_TABLES
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The (pose, channel, kernel) appearance under the rings and under the harmonics."""
-        rings, shading = (np.empty((len(poses), palette.channels, len(part)), np.float32) for part in POOLING)
+        rings, shading = (
+            np.empty((len(poses), palette.channels, table.shape[1]), np.float32) for table in tables
+        )
         steps = level_steps(poses.scale)
         for step in np.unique(steps):
             level, chosen = self.appearance(LEVEL_RATIO**step, palette), np.flatnonzero(steps == step)
-            rings[chosen], shading[chosen] = pooled_at(level, footprint.at(poses[chosen]), palette.channels)
+            rings[chosen], shading[chosen] = pooled_at(
+                level, footprint.at(poses[chosen]), palette.channels, tables
+            )
         return rings, shading
+
+    def appearance_evidence(self, poses: Poses, scorer: AppearanceFilter, footprint: Footprint) -> np.ndarray:
+        """The (pose, 2) evidence of the rings and of the shading."""
+        parts = self.pooled(poses, scorer.palette, footprint, scorer.tables)
+        return np.hstack([part.sum(axis=1) for part in parts])
 
     def settle(self, low: float, high: float, palette: Palette) -> None:
         """Make the cells for a range of size ratios now, and let go of the reduced pixels."""

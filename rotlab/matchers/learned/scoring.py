@@ -123,7 +123,5 @@ class Scorer:
         appearance = self.detector.appearance
         if appearance is None:
             return poses
-        evidence = appearance.responses(
-            *field.pooled(poses, appearance.palette, self.detector.footprint)
-        ).sum(axis=1)
+        evidence = field.appearance_evidence(poses, appearance, self.detector.footprint).sum(axis=1)
         return poses.replace(score=poses.score + np.minimum(evidence, appearance.ceiling))
