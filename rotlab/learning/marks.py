@@ -86,8 +86,11 @@ def usable_first(examples: list[Region], scene: Scene) -> tuple[list[Region], li
     is_clear = scene.bounds.grown(-2).holds(*boxes.points([-1, 1, 0, 0], [0, 0, -1, 1])).all(axis=1)
     trusted = next(flags for flags in (is_clear, is_whole, np.ones(len(boxes), bool)) if flags.any())
     sides = np.log(np.sort([boxes.height, boxes.width], axis=0))
-    # Of two, the first is the usual one.
-    usual = np.median(sides[:, trusted], axis=1) if trusted.sum() > 2 else sides[:, trusted.argmax()]
+    usual, median = sides[:, trusted.argmax()], np.median(sides[:, trusted], axis=1)
+    # The first is usually chosen with care, and the next few are the odd objects that it missed.
+    is_far_off = abs(usual - median).max() > math.log(settings.OUTVOTED_SIZE)
+    if trusted.sum() >= (settings.SEVERAL if is_far_off else 2 * settings.SEVERAL):
+        usual = median
     oddness = np.where(trusted, abs(sides - usual[:, None]).max(axis=0), np.inf)
     is_usable = oddness <= max(math.log(settings.ODD_SIZE if trusted.sum() > 2 else 5), oddness.min())
     first = int(np.argmax(oddness <= oddness.min() + 0.35))

@@ -13,6 +13,8 @@ SMALLEST, LARGEST = 0.6, 1.75
 SIZE_QUANTILES = (0.3, 0.7)
 # An example whose length or width is further than this from the median example's teaches nothing.
 ODD_SIZE = 1.8
+# Two examples outvote the first if it is this far from them. Faint nuclei, half its size, must not.
+OUTVOTED_SIZE = 2.5
 # Learning screens this far beyond the usual sizes, and its first look takes them as wider by as much again.
 # Together they reach a narrow-body from a wide-body.
 SCREENED = 1.35
