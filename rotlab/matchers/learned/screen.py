@@ -8,6 +8,7 @@ import numpy as np
 
 from ...geometry.boxes import Footprint
 from ...geometry.poses import Poses
+from ...imaging.pyramid import Level
 from ...kernels.correlation import Correlator
 from ...kernels.descriptors import local_peaks, spread, steer
 from ...kernels.family import family_maximum
@@ -21,6 +22,19 @@ from .field import Field, Filter, Optics
 _ENERGY, _MOST_KERNELS = 0.9, 40
 # One screen serves sizes that differ by up to this ratio.
 SCALE_STEP = 1.25
+
+
+def _block(level: Level, core: Window, radius: int, channels: slice) -> tuple[Window, np.ndarray]:
+    """The cells to scan for a core, and the (channel, y, x) cells that kernels read there, zero outside."""
+    whole = Window.whole(level.planes.shape[:2])
+    # One more cell all round tells whether a cell on the core's edge is a peak.
+    scanned = level.share(core).clipped(whole).grown(1)
+    window = scanned.grown(radius)
+    inside = window.clipped(whole)
+    cells = level.planes[*inside.slices(), channels].transpose(2, 0, 1)
+    block = np.zeros((len(cells), *window.shape), np.float32)
+    block[:, *inside.slices(window)] = cells
+    return scanned, block
 
 
 class FeatureScreen:
@@ -46,13 +60,7 @@ class FeatureScreen:
     def candidates(self, field: Field, core: Window, floor: float) -> Poses:
         """The peaks in a window of the image that reach `floor`, as poses."""
         level = field.cells(self.scale)
-        whole = Window(0, 0, *level.planes.shape[:2])
-        # One more cell all round tells whether a cell on the core's edge is a peak.
-        scanned = level.share(core).clipped(whole).grown(1)
-        window = scanned.grown(self.radius)
-        inside = window.clipped(whole)
-        block = np.zeros((2, *window.shape), np.float32)
-        block[:, *inside.slices(window)] = level.planes[*inside.slices(), DOUBLED].transpose(2, 0, 1)
+        scanned, block = _block(level, core, self.radius, DOUBLED)
         best, member = np.empty(scanned.shape, np.float32), np.empty(scanned.shape, np.int32)
         for rows, cols, responses in self.correlator.tiles(block):
             best[rows, cols], member[rows, cols] = family_maximum(responses, self.weights)
@@ -80,12 +88,7 @@ class AppearanceScreen:
     def candidates(self, field: Field, core: Window, floor: float) -> Poses:
         """The peaks in a window of the image that reach `floor`, each placed between cells by parabolas."""
         level = field.appearance(self.scale, self.palette)
-        whole, channels = Window(0, 0, *level.planes.shape[:2]), self.palette.channels
-        scanned = level.share(core).clipped(whole).grown(1)
-        window = scanned.grown(self.radius)
-        inside = window.clipped(whole)
-        block = np.zeros((channels, *window.shape), np.float32)
-        block[:, *inside.slices(window)] = level.planes[*inside.slices(), :channels].transpose(2, 0, 1)
+        scanned, block = _block(level, core, self.radius, slice(self.palette.channels))
         [response] = self.correlator(block)
         rows, cols = np.divmod(local_peaks(response, floor), response.shape[1])
         peaks = response[rows, cols]
