@@ -99,7 +99,7 @@ class SquareView:
             return np.asarray(y, float), np.asarray(x, float)
         if self.crs is not None and self.crs.is_geographic:
             # Longitudes may run from 0 to 360, or past the antimeridian.
-            middle, _ = self.georeference.to_map(self.file_shape[0] / 2, self.file_shape[1] / 2)
+            middle, _ = self.georeference.to_map(*(np.array(self.file_shape) - 1) / 2)
             x = np.asarray(x, float) - 360 * np.round((np.asarray(x, float) - middle) / 360.001)
         return self.georeference.to_pixels(x, y)
 
