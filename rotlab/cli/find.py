@@ -70,7 +70,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from ..io.images.image import view_of
-    from ..io.tables.shapes import shape_in_view
+    from ..io.tables.shapes import area_in_view
     from ..io.writing.provenance import inputs_of
 
     templates.check_choice(options)
@@ -82,7 +82,7 @@ def run(options: Namespace) -> None:
     ]
     _check_outputs(options, image, inputs)
     if options.area is not None:
-        shape_in_view(options.area, view_of(image))  # so that a bad area fails before the learning
+        area_in_view(options.area, view_of(image))  # so that a bad area fails before the learning
     given = {name: value for name in SEARCH_OPTIONS if (value := getattr(options, name)) is not None}
 
     with cluster(options.scheduler), compilation():
@@ -93,13 +93,12 @@ def run(options: Namespace) -> None:
         running = rotlab.search(image, chosen, **given)
         try:
             hits = finish(running)
+            seconds = time.perf_counter() - start
+            if options.output:
+                with status(f"Writing {options.output}"):
+                    rotlab.write(hits, options.output)
         except OSError as error:
             raise OSError(f"{error}{_keep_partial_hits(running, options.output, inputs)}") from error
-        seconds = time.perf_counter() - start
-
-        if options.output:
-            with status(f"Writing {options.output}"):
-                rotlab.write(hits, options.output)
         if options.overlay:
             has_front = any(template.has_front for template in templates.each(chosen))
             with task_bar(f"Drawing {options.overlay}"):
@@ -113,22 +112,13 @@ def run(options: Namespace) -> None:
 
 
 def _check_outputs(options: Namespace, image: xr.DataArray, inputs: list[Any]) -> None:
-    import geopandas
-
     from ..io.images.image import view_of
-    from ..io.tables import vectors
     from ..io.writing.outputs import TABLE_FORMATS
-
-    def write_no_hits(temporary: Path) -> None:
-        """Meet a GeoPackage that a GIS has locked, or a CRS that GeoJSON cannot take."""
-        nothing = geopandas.GeoDataFrame(geometry=[], crs=view_of(image).crs)
-        if temporary.suffix.lower() == ".gpkg":
-            vectors.write_geopackage(nothing, temporary, options.output, vectors.DEFAULT_LAYER)
-        elif temporary.suffix.lower() in vectors.GEOJSON and nothing.crs is not None:
-            vectors.write_geojson(nothing, temporary, options.output)
+    from ..io.writing.tables import check_table_output
 
     if options.output:
-        check_output(options.output, TABLE_FORMATS, inputs, rehearsal=write_no_hits)
+        check_output(options.output, TABLE_FORMATS, inputs)
+        check_table_output(options.output, view_of(image).crs)
     if options.overlay:
         check_output(options.overlay, PICTURE_FORMATS, inputs)
     if options.save_template:
@@ -136,7 +126,7 @@ def _check_outputs(options: Namespace, image: xr.DataArray, inputs: list[Any]) -
 
 
 def _keep_partial_hits(running: Search, output: Path | None, inputs: list[Any]) -> str:
-    """Save what a failed search found, apart from the real output, and give a sentence that says so."""
+    """Save the hits of a failed search or write beside the output, and give a sentence that says so."""
     if output is None or not len(hits := running.partial_hits):
         return ""
     path = output.with_suffix(f".partial{output.suffix}")

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,26 +13,13 @@ PICTURE_FORMATS = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 PICTURE_DOTS_PER_INCH = 200
 
 
-class _Abandoned(Exception):
-    pass
-
-
-def check_output(
-    path: Path,
-    formats: tuple[str, ...],
-    inputs: Iterable[str | Path],
-    *,
-    rehearsal: Callable[[Path], None] | None = None,
-) -> None:
-    """Raise now what writing `path` would raise later. A `rehearsal` writes to a path that is thrown away."""
-    from ..io.writing.atomic import atomic_path
+def check_output(path: Path, formats: tuple[str, ...], inputs: Iterable[str | Path]) -> None:
+    """Raise now what writing `path` would raise later."""
+    from ..io.writing.atomic import scratch_path
     from ..io.writing.outputs import checked_output
 
-    checked_output(path, formats, inputs)
-    with suppress(_Abandoned), atomic_path(path) as temporary:
-        if rehearsal is not None:
-            rehearsal(temporary)
-        raise _Abandoned
+    with scratch_path(checked_output(path, formats, inputs)):
+        pass
 
 
 def output_path(text: str) -> Path:

@@ -18,8 +18,8 @@ from ..geometry.poses import NO_POSES, Poses
 from ..geometry.square_view import SquareView
 from ..imaging.scene import Scene
 from ..io.images.image import view_of
-from ..io.tables.shapes import shape_in_view
-from ..io.tables.vectors import read_vectors
+from ..io.tables.columns import REJECTED, statuses_of
+from ..io.tables.shapes import area_in_view, objects_on
 from ..templates.region import Region
 from . import settings
 
@@ -141,7 +141,7 @@ def read_complete(given: Any, view: SquareView) -> shapely.Geometry | None:
             [shapely.Polygon(zip(cols[0], rows[0], strict=True)) for rows, cols in outlines]
         )
     else:
-        area = shape_in_view(given, view)
+        area = area_in_view(given, view)
     area = area.intersection(shapely.box(-0.5, -0.5, view.shape[1] - 0.5, view.shape[0] - 0.5))
     if not area.area > 0:
         raise ValueError(
@@ -174,10 +174,9 @@ class _Mark(NamedTuple):
 def _regions(what: str, given: Any, image: xr.DataArray) -> list[_Mark]:
     view = view_of(image)
     if isinstance(given, os.PathLike) or (isinstance(given, str) and Path(given).suffix):
-        marks = _shapes(read_vectors(given, expects_crs=view.crs is not None), image, what, f" of {given}")
+        marks = _shapes(objects_on(given, view), image, what, f" of {given}")
     elif isinstance(given, geopandas.GeoDataFrame | geopandas.GeoSeries):
-        table = given if isinstance(given, geopandas.GeoDataFrame) else geopandas.GeoDataFrame(geometry=given)
-        marks = _shapes(table, image, what, "")
+        marks = _shapes(objects_on(given, view), image, what, "")
     else:
         regions = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
         _check_count(what, len(regions))
@@ -192,23 +191,22 @@ def _regions(what: str, given: Any, image: xr.DataArray) -> list[_Mark]:
 
 def _shapes(table: geopandas.GeoDataFrame, image: xr.DataArray, what: str, source: str) -> list[_Mark]:
     """A mark round each shape, with the class and status that its row gives."""
-    table = table.explode(ignore_index=True)
-    table = table[~table.geometry.is_empty & ~table.geometry.isna()]
-    _check_count(what, len(table))
+    shapes, places = shapely.get_parts(table.geometry.to_numpy(), return_index=True)
+    _check_count(what, len(shapes))
     columns = {
-        str(name).strip().lower(): table[name].fillna("").astype(str).str.strip()
+        str(name).strip().lower(): table[name].astype(object).fillna("").astype(str).str.strip()
         for name in table
         if name != table.geometry.name
     }
     names = next((columns[name] for name in CLASS_COLUMNS if name in columns), None)
-    statuses = columns["status"].str.lower() if "status" in columns else None
+    statuses = statuses_of(table, may_be_foreign=True)
     marks = []
-    for place in range(len(table)):
+    for shape, place in zip(shapes, places, strict=True):
         try:
-            region = Region.from_geometry(table.iloc[[place]], image)
+            region = Region.from_geometry(shape, image)
         except ValueError as error:
             raise ValueError(f"Shape {place + 1}{source}: {error}") from error
-        is_rejected = statuses is not None and statuses.iloc[place] == "rejected"
+        is_rejected = statuses.iloc[place] == REJECTED
         marks.append(_Mark(region, None if names is None else names.iloc[place] or None, is_rejected))
     return marks
 

@@ -18,6 +18,7 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 from ..display import preview
 from ..geometry.square_view import SquareView
 from ..io.images.image import as_image, view_of
+from ..io.tables.columns import REJECTED, statuses_of
 from ..io.tables.hits import boxes_of, placed_on
 from .figure import ReportFigure
 
@@ -68,11 +69,8 @@ def hits(
         raise TypeError(f"hits must be a GeoDataFrame like rotlab.find's, not this {type(hits).__name__}.")
     image = as_image(image)
     view = view_of(image)
-    if "status" in hits:
-        hits = hits[hits["status"] != "rejected"]
-    if hits.crs is not None and view.crs is not None:
-        hits = hits.to_crs(view.crs)
     hits = placed_on(hits, view)
+    hits = hits[statuses_of(hits, may_be_foreign=True) != REJECTED]
     if ax is None:
         height, width = np.maximum(LONGER_SIDE_INCHES * np.array(view.shape) / max(view.shape), 2)
         ax = ReportFigure(figsize=(width, height + 0.3), layout="constrained").add_subplot()

@@ -13,7 +13,7 @@ from .. import limits
 from ..checks import check_count, check_number
 from ..geometry.square_view import SquareView
 from ..imaging.scene import Scene
-from ..io.tables.shapes import shape_in_view
+from ..io.tables.shapes import area_in_view
 from ..matchers.query import Angles, Query, scale_intervals
 from ..templates.template import Template, as_template
 from ..tiling.window import Window
@@ -56,7 +56,7 @@ class Plan:
         max_overlap = check_number("max_overlap", max_overlap, 0, 1)
         min_visible = check_number("min_visible", min_visible, 0, 1)
         view = scene.view
-        within = None if area is None else shape_in_view(area, view)
+        within = None if area is None else area_in_view(area, view)
         if within is not None and not within.intersection(shapely.box(-1, -1, *view.shape[::-1])).area > 0:
             raise ValueError(
                 "The area covers no part of the image. It must be a polygon in the image's map coordinates."

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from ..io.tables.hits import hit_table
+from ..io.tables.pictures import IN_PIXELS
 from .ledger import Detections
 from .plan import Plan
 
@@ -33,6 +34,8 @@ def table_of(plan: Plan, detections: Detections, source: Any) -> geopandas.GeoDa
         "threshold": _thresholds(plan) if plan.has_threshold else None,
         "area": _area_on_map(plan).wkt,
     }
+    if not plan.view.is_georeferenced:
+        hits.attrs[IN_PIXELS] = True
     return hits
 
 

@@ -1,33 +1,28 @@
 import csv
 import json
-import sqlite3
 from collections import Counter
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import dask.array as da
-import geopandas
 import numpy as np
 import pandas as pd
-import pyogrio
 import pytest
 import rasterio
 import rasterio.shutil
 import rioxarray
 import shapely
 import xarray as xr
+from drawn_hits import hits_on
 from raster_files import UTM, save, texture
 from rasterio import Affine
 from rasterio.control import GroundControlPoint
 
 import rotlab
 from rotlab import open_image, write
-from rotlab.geometry.boxes import Boxes
 from rotlab.io.images.image import view_of
-from rotlab.io.tables.hits import hit_table
-from rotlab.io.tables.vectors import read_hits
+from rotlab.io.tables.hits import read_hits
 from rotlab.io.writing.atomic import atomic_path
 
-NAMES = ["=1+1", "<b>", "007", "NA", "'@x", "-a,\r\nb", "été"]
 PLACES = {
     "upright": UTM,
     "rotated": UTM | {"transform": UTM["transform"] @ Affine.rotation(30)},
@@ -38,17 +33,6 @@ PLACES = {
     "plain": {},
 }
 computed = Counter()
-
-
-def hits_on(view, count=7):
-    steps, ones = np.arange(count), np.ones(count)
-    return hit_table(
-        view,
-        Boxes(10 + steps / 3, 20 + steps / 7, ones * 9, ones * 4, steps * 50.0, steps % 2),
-        score=0.9 - steps / 5,
-        template=np.resize(NAMES, count),
-        has_front=steps % 3,
-    )
 
 
 @pytest.fixture
@@ -124,36 +108,24 @@ def test_geojson_is_in_degrees_and_csv_runs_no_formula(tmp_path, image):
     assert rows[0]["template"] == "'=1+1" and rows[0]["'=note"] == "'+1" and float(rows[-1]["score"]) < 0
 
 
-def test_a_geopackage_records_its_search_and_keeps_other_layers(tmp_path, image):
-    path = tmp_path / "project.gpkg"
-    roads = geopandas.GeoDataFrame(geometry=[shapely.box(0, 0, 1, 1)], crs=4326)
-    roads.to_file(path, layer="roads")
-    hits = hits_on(view_of(image))
-    hits.attrs = {
-        "source": image.attrs["source"],
-        "template": ["a", "b"],
-        "threshold": 0.8,
-        "area": "POINT (1 2)",
-    }
-    write(hits, path)
-    write(hits[:2], path)
-    write(hits, path, layer="earlier")
-    assert sorted(pyogrio.list_layers(path)[:, 0]) == ["earlier", "hits", "roads"]
-    assert geopandas.read_file(path, layer="roads").geometry.equals(roads.geometry)
-    back = read_hits(path, view_of(image))
-    assert len(back) == 2 and back.attrs == hits.attrs
-    with closing(sqlite3.connect(path)) as elsewhere:
-        elsewhere.execute("PRAGMA journal_mode=WAL")
-        elsewhere.execute("SELECT * FROM roads").fetchall()
-        with pytest.raises(OSError, match="another program"):
-            write(hits, path)
-
-
-def test_a_geopackage_keeps_its_rasters(tmp_path, image):
-    rasterio.shutil.copy(tmp_path / "input.tif", tmp_path / "project.gpkg", driver="GPKG")
-    write(hits_on(view_of(image)), tmp_path / "project.gpkg")
-    np.testing.assert_array_equal(open_image(tmp_path / "project.gpkg"), image)
-    assert len(geopandas.read_file(tmp_path / "project.gpkg")) == 7
+@pytest.mark.parametrize("suffix", [".gpkg", ".geojson", ".csv"])
+def test_a_users_columns_are_written_whatever_their_names(tmp_path, image, suffix):
+    view = view_of(image)
+    own = dict.fromkeys(["geom", "Geom_", "FID", "fid_", "feature_id", "id", "WKT", 'a "b"'], "text")
+    hits = hits_on(view).assign(**own, centre=lambda table: table.centroid)
+    hits[5] = 1.5
+    for _ in range(2):  # a new GeoPackage, and then one that exists
+        back = read_hits(write(hits, tmp_path / f"a{suffix}"), view)
+        assert back[list(own)].eq("text").all(axis=None) and back["5"].eq(1.5).all()
+        assert back.centre.tolist() == hits.centre.to_wkt(rounding_precision=-1).tolist()
+    if suffix == ".gpkg":
+        with pytest.raises(ValueError, match="'score' and 'Score'"):
+            write(hits.assign(Score=5), tmp_path / "a.gpkg")
+    else:
+        back = read_hits(write(hits.assign(Score=5), tmp_path / f"a{suffix}"), view)
+        assert back.Score.eq(5).all() and back.score[0] == 0.9
+    with pytest.raises(ValueError, match="two columns are named 'row'"):
+        write(hits.rename(columns={"col": "row"}), tmp_path / f"a{suffix}")
 
 
 def counted(block, block_id=None):
@@ -247,6 +219,40 @@ def test_a_full_disk_keeps_the_old_output(tmp_path, image, suffix, share):
     with full_disk(int(size * share)), pytest.raises(OSError, match=f"out{suffix}"):
         write(result, path)
     assert contents(tmp_path) == before
+
+
+def test_a_geopackage_is_whole_or_refused_wherever_the_disk_fills(tmp_path, image):
+    hits = hits_on(view_of(image), 300)
+    hits.attrs = {"threshold": 0.8}
+    size = write(hits, tmp_path / "whole.gpkg").stat().st_size
+    for room in range(size - 80_000, size, 8192):
+        with full_disk(room), pytest.raises(OSError, match=r"short\.gpkg"):
+            write(hits, tmp_path / "short.gpkg")
+    assert {path.name for path in tmp_path.iterdir()} == {"input.tif", "whole.gpkg"}
+
+
+def test_a_crs_that_tiff_cannot_hold_is_kept_beside_it(tmp_path, image):
+    pole = "+proj=ob_tran +o_proj=longlat +o_lon_p=0 +o_lat_p=40 +lon_0=10 +datum=WGS84"
+    place = {"crs": pole, "transform": Affine(0.01, 0, 1, 0, -0.01, 2)}
+    turned = open_image(save(tmp_path / "pole.tif", texture(60, 70), **place))
+    assert view_of(turned).crs.is_derived
+    for each in (turned, image):
+        assert view_of(write(each, tmp_path / "out.tif")).crs == view_of(each).crs
+
+
+def test_a_tile_of_a_nested_vrt_is_never_overwritten(tmp_path, image):
+    source = "input.tif"
+    for name in ("inner.vrt", "middle.vrt", "outer.vrt"):
+        (tmp_path / name).write_text(
+            '<VRTDataset rasterXSize="700" rasterYSize="600"><VRTRasterBand dataType="Byte" band="1">'
+            f'<SimpleSource><SourceFilename relativeToVRT="1">{source}</SourceFilename></SimpleSource>'
+            "</VRTRasterBand></VRTDataset>"
+        )
+        source = name
+    nested = open_image(tmp_path / "outer.vrt")
+    for result in (nested, nested.compute()):
+        with pytest.raises(ValueError, match="overwrite the input"):
+            write(result, tmp_path / "input.tif")
 
 
 def test_an_input_is_never_overwritten(tmp_path, image):

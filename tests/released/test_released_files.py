@@ -14,7 +14,7 @@ import pytest
 
 import rotlab
 from rotlab.io.images.image import view_of
-from rotlab.io.tables.vectors import read_hits
+from rotlab.io.tables.hits import read_hits
 
 FOLDER = Path(__file__).parent
 POSE = ["row", "col", "angle", "size_ratio", "score"]

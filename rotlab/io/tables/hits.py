@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import geopandas
@@ -14,12 +15,10 @@ from ...geometry.boxes import BOX, ELLIPSE, Boxes
 from ...geometry.georeference import Georeference, planar_step
 from ...geometry.poses import one_turn
 from ...geometry.square_view import SquareView
+from .columns import FOOTPRINT_COLUMNS, MAP_COLUMNS, NUMBER_COLUMNS, flags_of, with_own_names
+from .shapes import objects_on
+from .vectors import read_vectors
 
-# What every table of hits has had since the first release, and what a georeferenced image adds.
-NUMBER_COLUMNS = ("row", "col", "angle", "size_ratio", "score", "visible")
-MAP_COLUMNS = ("x", "y", "lon", "lat", "heading", "length_m", "width_m")
-# Files of the first release lack these.
-FOOTPRINT_COLUMNS = ("height", "width", "is_round")
 # The centre, and then the middles of the front, back, right and left, as (down, right) in half-sizes.
 _EDGE_MIDDLES = np.array([[0.0, -1, 1, 0, 0], [0, 0, 0, 1, -1]])
 # Saving a footprint as text, or in another CRS, moves it by far less than this many pixels.
@@ -77,18 +76,49 @@ def boxes_of(hits: pd.DataFrame, view: SquareView) -> Boxes:
     )
 
 
+def read_hits(path: str | os.PathLike[str], view: SquareView) -> geopandas.GeoDataFrame:
+    """Hits that `write` saved, in the CRS of `view`, with `row` and `col` in its pixels."""
+    hits = read_vectors(path, prefers_hits=True)
+    if hits.empty:  # GeoJSON keeps its column names only in its features
+        names = [*NUMBER_COLUMNS, "template", *(MAP_COLUMNS if view.is_georeferenced else ())]
+        hits = hits.assign(**{name: np.empty(0) for name in names if name not in hits})
+    try:
+        return placed_on(checked_hits(hits), view)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def checked_hits(table: geopandas.GeoDataFrame) -> geopandas.GeoDataFrame:
+    """A copy of a table that has every column of a hit, with their usual names and types."""
+    hits = with_own_names(table)
+    if missing := [name for name in (*NUMBER_COLUMNS, "template") if name not in hits]:
+        raise ValueError(f"This is not a table of hits: it has no column {', '.join(missing)}.")
+    for name in (*NUMBER_COLUMNS, *MAP_COLUMNS):
+        if name in hits:
+            try:
+                hits[name] = hits[name].astype(float)
+            except ValueError as error:
+                raise ValueError(f"Column {name} must hold plain numbers: {error}.") from None
+    if blank := [name for name in NUMBER_COLUMNS if not np.isfinite(hits[name]).all()]:
+        raise ValueError(f"Some hits have no {', '.join(blank)}. Fill in or delete those rows.")
+    hits["template"] = hits["template"].fillna("").astype("str")
+    return hits
+
+
 def placed_on(hits: geopandas.GeoDataFrame, view: SquareView) -> geopandas.GeoDataFrame:
-    """Hits from elsewhere, with their pixel columns made true of this image. They must be in its CRS.
+    """Hits from elsewhere, with their pixel columns made true of this image.
 
     They may come from a crop or another image of the place, from a GIS in which they were moved, or from
     the first release, which saved no sizes. Only then is anything measured from a polygon.
     """
-    hits, polygons = hits.copy(), np.asarray(hits.geometry.array)
+    hits = objects_on(with_own_names(hits), view)
+    polygons = np.asarray(hits.geometry.array)
     has_footprints = all(name in hits for name in FOOTPRINT_COLUMNS)
     # A box has five points, with its first repeated. A GIS adds hits with empty columns.
     is_round = shapely.get_num_coordinates(polygons) > 5
     if has_footprints:
-        is_round = np.where(hits["is_round"].isna(), is_round, hits["is_round"].eq(True))
+        flags = flags_of(hits, "is_round")
+        is_round = np.where(flags.isna(), is_round, flags.to_numpy(bool, na_value=False))
     points, owner = shapely.get_coordinates(polygons, return_index=True)
     boxes = Boxes.around(*view.map_to_view(*points.T), owner, hits["angle"].to_numpy(float), is_round)
     rows, cols = view.to_file(boxes.row, boxes.col)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import errno
 import os
 import shutil
-import tempfile
-from collections.abc import Iterator
+import uuid
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,39 +22,83 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+def atomic_path(path: str | os.PathLike[str], sidecars: Iterable[str] = ()) -> Iterator[Path]:
     """Yield a path to write a file or folder at; it replaces `path` only if the block succeeds.
 
-    The temporary path does not exist yet and has the same name as `path`, so writers that go by the
-    extension work. A replaced file keeps its permissions, and a symbolic link keeps pointing at the output.
+    `sidecars` are the endings of files that belong to it. New ones follow it, and old ones are removed.
     """
-    target = check_writable(path)
+    with scratch_path(path) as temporary:
+        yield temporary
+        move_into_place(temporary, path)
+        for ending in sidecars:
+            new, old = Path(f"{temporary}{ending}"), Path(f"{path}{ending}")
+            if new.exists():
+                shutil.move(new, old)
+            else:
+                old.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a path that does not exist yet, in a folder that is removed afterwards.
+
+    It has the name of `path`, so writers that go by the extension work. The system's errors name `path`.
+    """
+    # Beside the target, because a rename is atomic only within one file system.
+    workspace = check_writable(path).parent / f".rotlab-{uuid.uuid4().hex[:8]}"
     try:
-        # Beside the target, because a rename is atomic only within one file system.
-        workspace = Path(tempfile.mkdtemp(prefix=".rotlab-", dir=target.parent))
+        # On Windows a file keeps the access list of a private folder after it has left it.
+        workspace.mkdir(0o777 if os.name == "nt" else 0o700)
     except OSError as error:
         raise type(error)(f"Cannot write {path}: {error.strerror}.") from error
     try:
-        (workspace / "new").mkdir()
-        temporary = workspace / "new" / Path(path).name
-        yield temporary
-        if target.exists():
-            if target.is_dir() != temporary.is_dir():
-                kind = "folder" if target.is_dir() else "file"
-                raise FileExistsError(f"Cannot write {path}: a {kind} has that name. Choose another.")
-            shutil.copymode(target, temporary)
-        if temporary.is_dir():
-            _replace_folder(temporary, target, workspace / "old")
-        else:
-            with temporary.open("rb") as file:
-                os.fsync(file.fileno())
-            temporary.replace(target)
+        yield workspace / Path(path).name
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise OSError(error.errno, f"Cannot write {path}: {error.strerror}.") from error
         raise
     finally:
         shutil.rmtree(workspace, ignore_errors=True)
+
+
+def move_into_place(temporary: Path, path: str | os.PathLike[str]) -> None:
+    """A replaced file keeps its permissions, and a symbolic link keeps pointing at the output."""
+    target = check_writable(path)
+    if temporary.is_file():
+        _flush(temporary)
+    if target.exists():
+        if target.is_dir() != temporary.is_dir():
+            kind = "folder" if target.is_dir() else "file"
+            raise FileExistsError(f"Cannot write {path}: a {kind} has that name. Choose another.")
+        shutil.copymode(target, temporary)
+    try:
+        if temporary.is_dir():
+            _replace_folder(temporary, target, temporary.with_name(f"{temporary.name}.old"))
+        else:
+            temporary.replace(target)
+    except PermissionError as error:  # Windows replaces nothing that is open
+        raise PermissionError(f"Cannot replace {path}: {error.strerror}. Is it open in a program?") from error
+
+
+def claim(temporary: Path, path: str | os.PathLike[str]) -> bool:
+    """Put a file at `path` unless one is there, even one made this instant, and say whether that was done."""
+    target = check_writable(path)
+    if target.exists():
+        return False
+    _flush(temporary)
+    try:
+        # On Windows a rename fails if the name is taken, and elsewhere only a link does.
+        (os.rename if os.name == "nt" else os.link)(temporary, target)
+    except FileExistsError:
+        return False
+    except OSError:  # a file system without links
+        move_into_place(temporary, target)
+    return True
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:  # Windows flushes only a file that is open for writing
+        os.fsync(file.fileno())
 
 
 def _replace_folder(new: Path, target: Path, old: Path) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import threading
 import warnings
 from collections.abc import Hashable, Iterator
@@ -23,9 +22,22 @@ from ...tiling.scheduler import Scheduler, joined_threads
 from ..images.handles import bound_block_cache
 from ..images.labels import RGB, map_coordinates, spatial_dimensions
 from ..xarray_internals import is_unread
+from .atomic import atomic_path
+from .metadata import storable
 
 TILE = 256
 MOST_BANDS = 65535  # the format's limit
+# GDAL keeps in the first what TIFF cannot hold, such as some CRSs. It would apply old ones to the new file.
+SIDECARS = (".aux.xml", ".msk", ".ovr")
+
+
+def write_maps(result: xr.DataArray | xr.Dataset, target: Path) -> None:
+    if target.suffix.lower() == ".zarr":
+        with atomic_path(target) as temporary:
+            _write_zarr(result, temporary)
+    else:
+        with atomic_path(target, SIDECARS) as temporary, rasterio.Env(GDAL_PAM_ENABLED="YES"):
+            _write_geotiff(result, temporary, target)
 
 
 def _as_maps(result: xr.DataArray | xr.Dataset, spatial: tuple[Hashable, Hashable] | None) -> xr.Dataset:
@@ -48,11 +60,11 @@ def _as_maps(result: xr.DataArray | xr.Dataset, spatial: tuple[Hashable, Hashabl
     return maps
 
 
-def write_zarr(result: xr.DataArray | xr.Dataset, temporary: Path) -> None:
+def _write_zarr(result: xr.DataArray | xr.Dataset, temporary: Path) -> None:
     maps = _as_maps(result, ("y", "x") if {"y", "x"} <= set(result.dims) else None).drop_encoding()
-    maps.attrs = _storable(maps.attrs)
+    maps.attrs = storable(maps.attrs)
     for name, variable in list(maps.variables.items()):
-        variable.attrs = _storable(variable.attrs)
+        variable.attrs = storable(variable.attrs)
         if variable.dtype.kind in "UT":  # Zarr 3 specifies only text of variable length
             maps[name] = variable.astype(object)
     for name, array in maps.data_vars.items():
@@ -68,7 +80,7 @@ def write_zarr(result: xr.DataArray | xr.Dataset, temporary: Path) -> None:
         maps.to_zarr(temporary, mode="w-", consolidated=False, chunkmanager_store_kwargs=options)
 
 
-def write_geotiff(result: xr.DataArray | xr.Dataset, temporary: Path, target: Path) -> None:
+def _write_geotiff(result: xr.DataArray | xr.Dataset, temporary: Path, target: Path) -> None:
     """Every (y, x) layer of every variable becomes one named band."""
     maps = _as_maps(result, spatial_dimensions(result))
     kept = [
@@ -78,7 +90,7 @@ def write_geotiff(result: xr.DataArray | xr.Dataset, temporary: Path, target: Pa
         raise ValueError(f"A GeoTIFF needs numbers along y and x, but the sizes are {dict(maps.sizes)}.")
     if others := [name for name in maps.data_vars if name not in kept]:
         warnings.warn(
-            f"{target.name} leaves out {others}, which are not maps. Zarr keeps them.", stacklevel=3
+            f"{target.name} leaves out {others}, which are not maps. Zarr keeps them.", stacklevel=4
         )
     arrays = [maps[name].transpose(..., "y", "x") for name in kept]
     names = [name for array in arrays for name in _band_descriptions(array, alone=len(arrays) == 1)]
@@ -89,6 +101,7 @@ def write_geotiff(result: xr.DataArray | xr.Dataset, temporary: Path, target: Pa
     ]
     if not Scheduler.active().is_local:
         data = _staged(data, temporary.with_name("staged.zarr"))
+    has_crs = (georeference := georeference_of(maps)) is not None and georeference.crs is not None
     try:
         with _created(maps, temporary, names, np.result_type(*(array.dtype for array in data))) as dataset:
             lock, first = threading.Lock(), 1
@@ -101,7 +114,7 @@ def write_geotiff(result: xr.DataArray | xr.Dataset, temporary: Path, target: Pa
                 first += count
             with joined_threads(even_beside_a_cluster=True) as options:
                 da.store([_on_tiles(array) for array in data], targets, lock=False, **options)
-        _check_complete(temporary)
+        _check_complete(temporary, has_crs)
     except RasterioError as error:
         raise OSError(f"Cannot write {target}; is the disk full? ({error.__cause__ or error})") from error
 
@@ -186,13 +199,15 @@ def _on_tiles(array: da.Array) -> da.Array:
     return array.rechunk(sizes) if sizes else array
 
 
-def _check_complete(path: Path) -> None:
+def _check_complete(path: Path, has_crs: bool) -> None:
     """GDAL's last flush, on closing, can fail without a word."""
     size = path.stat().st_size
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         dataset = rasterio.open(path)
     with dataset:
+        if has_crs and not (dataset.crs or dataset.gcps[1]):
+            raise RasterioError("the CRS was not stored")
         rows, cols = (range(-(-side // TILE)) for side in dataset.shape)
         for band, row, col in product(dataset.indexes, rows, cols):
             start, length = (
@@ -222,13 +237,4 @@ def _check_workers_reach(folder: Path) -> None:
     """A worker that cannot see the folder would make its own, and the output would silently be empty."""
     client = Scheduler.active().client
     if client and not all(client.run(Path.is_dir, folder).values()):
-        raise OSError(
-            f"Some workers cannot see {folder.parent.parent}. Write to a folder that they all share."
-        )
-
-
-def _storable(attrs: dict[Any, Any]) -> dict[str, Any]:
-    def plain(value: Any) -> Any:
-        return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
-
-    return json.loads(json.dumps({str(k): v for k, v in attrs.items() if v is not None}, default=plain))
+        raise OSError(f"Some workers cannot see {folder.parent}. Write to a folder that they all share.")

@@ -9,8 +9,6 @@ import geopandas
 import pandas as pd
 import xarray as xr
 
-from ..tables import vectors
-from .atomic import atomic_path
 from .outputs import MAP_FORMATS, TABLE_FORMATS, checked_output
 from .provenance import inputs_of
 
@@ -52,25 +50,15 @@ def write(
     if isinstance(result, pd.DataFrame):
         formats = TABLE_FORMATS if isinstance(result, geopandas.GeoDataFrame) else (".csv",)
     target = checked_output(path, formats, inputs_of(result))
-    suffix = target.suffix.lower()
-    if layer is not None and suffix != ".gpkg":
+    if layer is not None and target.suffix.lower() != ".gpkg":
         raise ValueError(f"layer={layer!r} needs a GeoPackage, not {path}.")
-    with atomic_path(target) as temporary:
-        if isinstance(result, xr.DataArray | xr.Dataset):
-            from . import maps  # GDAL is slow to load, and hits do not need it
+    # Each writer loads a GDAL of its own, which is slow.
+    if isinstance(result, pd.DataFrame):
+        from .tables import write_table
 
-            if suffix == ".zarr":
-                maps.write_zarr(result, temporary)
-            else:
-                maps.write_geotiff(result, temporary, target)
-        elif suffix == ".gpkg":
-            vectors.write_geopackage(result, temporary, target, layer or vectors.DEFAULT_LAYER)
-        elif suffix == ".csv":
-            vectors.write_csv(result, temporary)
-        else:
-            vectors.write_geojson(result, temporary, target)
-    if suffix in (".tif", ".tiff"):
-        # GDAL would apply the old file's mask, overviews and statistics to the new one.
-        for sidecar in (".aux.xml", ".msk", ".ovr"):
-            Path(f"{target}{sidecar}").unlink(missing_ok=True)
+        write_table(result, target, layer)
+    else:
+        from .maps import write_maps
+
+        write_maps(result, target)
     return target

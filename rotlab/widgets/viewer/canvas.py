@@ -16,11 +16,12 @@ import xarray as xr
 from ...display import Stretch
 from ...geometry.square_view import SquareView
 from ...imaging.scene import Scene
+from ...io.tables.columns import STATUSES
 from ...tiling.window import Window
 from .. import assets
 from ..worker import Worker
 from .pictures import chip, encoded
-from .review import STATUSES, Outline, Review
+from .review import Outline, Review
 from .tiles import TILE, Place, Tile, TilePyramid
 
 _PAGE = Path(__file__).parent / "page"

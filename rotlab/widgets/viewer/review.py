@@ -16,10 +16,10 @@ from scipy.spatial import KDTree
 
 from ...geometry.boxes import Boxes
 from ...geometry.square_view import SquareView
+from ...io.tables.columns import ACCEPTED, ADDED, UNREVIEWED
 from ...io.tables.hits import boxes_of, hit_table
 from ...templates.region import Region
 
-STATUSES = UNREVIEWED, ACCEPTED, REJECTED, ADDED = "unreviewed", "accepted", "rejected", "added"
 # A new hit is at a judged place if its centre is within this share of the footprint's size from it.
 SAME_PLACE = 0.35
 SAME_OUTLINE = 1e-3

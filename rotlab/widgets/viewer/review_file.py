@@ -13,11 +13,13 @@ import numpy as np
 
 from ...geometry.square_view import SquareView
 from ...io.paths import file_version
-from ...io.tables.hits import NUMBER_COLUMNS, placed_on
-from ...io.tables.vectors import read_hits
+from ...io.tables.columns import ADDED, UNREVIEWED, flags_of, statuses_of
+from ...io.tables.hits import checked_hits, placed_on, read_hits
+from ...io.tables.vectors import DEFAULT_LAYER
+from ...io.writing.geopackage import layer_version
 from ...io.writing.outputs import TABLE_FORMATS, checked_output
 from ...io.writing.results import write
-from .review import ADDED, STATUSES, UNREVIEWED, Candidates, Mark, Review
+from .review import Candidates, Mark, Review
 
 RESUMING_COLUMNS = ["is_example", "has_front"]
 
@@ -27,23 +29,29 @@ class ReviewFile:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = checked_output(path, TABLE_FORMATS).resolve()
-        self._version: tuple[int, ...] | None = None
+        self._version: object = None
         self._lock = threading.Lock()
 
     def read(self, view: SquareView) -> geopandas.GeoDataFrame | None:
         """The table, or None if there is no file yet."""
-        self._version = file_version(str(self.path))
-        return read_hits(self.path, view) if self._version else None
+        self._version = self._current_version()
+        return read_hits(self.path, view) if self.path.exists() else None
 
     def save(self, table: geopandas.GeoDataFrame) -> Path | None:
         """Write the table. If the file has changed elsewhere, move to a new name and return the old."""
         with self._lock:
             left = None
-            if file_version(str(self.path)) not in (self._version, None):
+            if self._current_version() not in (self._version, None):
                 left, self.path = self.path, unused_path(self.path)
             write(table, self.path)
-            self._version = file_version(str(self.path))
+            self._version = self._current_version()
             return left
+
+    def _current_version(self) -> object:
+        """A GeoPackage's other layers may change freely."""
+        if self.path.suffix.lower() == ".gpkg":
+            return layer_version(self.path, DEFAULT_LAYER)
+        return file_version(str(self.path))
 
 
 def unused_path(path: Path) -> Path:
@@ -59,21 +67,12 @@ def restore(
 
     Hits whose template is among `own_names` came from a viewer, so a new search may replace them.
     """
-    if missing := [name for name in (*NUMBER_COLUMNS, "template") if name not in table]:
-        raise ValueError(f"This is not a table of hits: it has no column {', '.join(missing)}.")
-    if table.crs != review.view.crs:
-        raise ValueError("The hits are not in the image's CRS. Convert them with hits.to_crs.")
-    table = placed_on(table, review.view).reset_index(drop=True)
-    table["status"] = table["status"].fillna("").replace("", UNREVIEWED) if "status" in table else UNREVIEWED
-    if unknown := set(table["status"]) - set(STATUSES):
-        raise ValueError(
-            f"A hit has the status {min(map(str, unknown))!r}. Use {', '.join(STATUSES)}, "
-            "or rename that column."
-        )
-    if "has_front" not in table:
-        table["has_front"] = table["heading"].notna() if "heading" in table else True
-    is_example = table["is_example"].eq(True) if "is_example" in table else np.zeros(len(table), bool)
-    has_front, status = table["has_front"].eq(True).to_numpy(), table["status"].to_numpy(object)
+    table = placed_on(checked_hits(table), review.view).reset_index(drop=True)
+    table["status"] = statuses_of(table)
+    status = table["status"].to_numpy(object)
+    is_example = flags_of(table, "is_example").to_numpy(bool, na_value=False)
+    has_heading = table["heading"].notna() if "heading" in table else True
+    has_front = flags_of(table, "has_front").fillna(has_heading).to_numpy(bool)
     plain = table.drop(columns=["status", *RESUMING_COLUMNS], errors="ignore")
     is_own = table["template"].isin(own_names).to_numpy()
     is_given, is_found = ~is_own & (status != ADDED), is_own & (status != ADDED)

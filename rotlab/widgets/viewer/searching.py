@@ -9,13 +9,14 @@ from typing import NamedTuple
 import geopandas
 import xarray as xr
 
+from ...io.tables.columns import REJECTED
 from ...learning.teaching import learn
 from ...searching.find import search
 from ...templates.region import Region
 from ...templates.template import Template
 from ...tiling.window import Window
 from ..worker import Worker
-from .review import REJECTED, Review
+from .review import Review
 
 # Seconds without a verdict before the template is taught again, so that a run of them costs one search.
 PAUSE = 1.5

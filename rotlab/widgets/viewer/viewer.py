@@ -17,6 +17,7 @@ import shapely
 from ... import limits
 from ...checks import check_number
 from ...io.images.image import as_image, view_of
+from ...io.tables.columns import ACCEPTED, REJECTED, UNREVIEWED
 from ...io.writing.results import write
 from ...learning.settings import POOR_QUALITY
 from ...templates.region import Region
@@ -25,7 +26,7 @@ from ..panel import Panel
 from .canvas import Canvas
 from .controls import Controls
 from .pictures import still
-from .review import ACCEPTED, REJECTED, UNREVIEWED, Candidates, Outline, Review
+from .review import Candidates, Outline, Review
 from .review_file import RESUMING_COLUMNS, ReviewFile, restore, unused_path
 from .searching import MODES, Searcher, TrainingSet
 
