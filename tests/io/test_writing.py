@@ -1,5 +1,7 @@
 import csv
 import json
+import re
+import tempfile
 from collections import Counter
 from contextlib import contextmanager
 
@@ -19,6 +21,7 @@ from rasterio.control import GroundControlPoint
 
 import rotlab
 from rotlab import open_image, write
+from rotlab.io.images import strips
 from rotlab.io.images.image import view_of
 from rotlab.io.tables.hits import read_hits
 from rotlab.io.writing.atomic import atomic_path
@@ -229,6 +232,14 @@ def test_a_geopackage_is_whole_or_refused_wherever_the_disk_fills(tmp_path, imag
         with full_disk(room), pytest.raises(OSError, match=r"short\.gpkg"):
             write(hits, tmp_path / "short.gpkg")
     assert {path.name for path in tmp_path.iterdir()} == {"input.tif", "whole.gpkg"}
+
+
+def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(strips, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(strips, "SPARE_DISK_BYTES", 0)
+    path = save(tmp_path / "a.png", texture(600, 700))
+    with full_disk(0), pytest.raises(OSError, match=f"{re.escape(tempfile.gettempdir())}.*TMPDIR"):
+        open_image(path).compute()
 
 
 def test_a_crs_that_tiff_cannot_hold_is_kept_beside_it(tmp_path, image):

@@ -11,7 +11,8 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
@@ -81,7 +82,7 @@ class DecodedRows:
         if in_memory:
             self._slabs[index] = pixels
         elif _has_room():
-            with self._file_lock:
+            with self._file_lock, _naming_the_folder():
                 if self._file is None:
                     self._file = tempfile.TemporaryFile(prefix="rotlab-")  # noqa: SIM115
                     weakref.finalize(self, self._file.close)
@@ -96,6 +97,17 @@ class DecodedRows:
         assert self._file is not None
         with self._file_lock:  # NumPy moves the file's position
             return np.memmap(self._file, dtype, "r", held, shape)
+
+
+@contextmanager
+def _naming_the_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(
+            f"Cannot keep decoded rows in {tempfile.gettempdir()}: {error.strerror}. "
+            "Make room there, or set TMPDIR to another folder."
+        ) from error
 
 
 def _has_room() -> bool:
