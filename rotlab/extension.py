@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import TYPE_CHECKING
 
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_magic, magics_class
-from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
+from IPython.core.magic_arguments import argument, magic_arguments
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -24,7 +25,7 @@ class RotlabMagics(Magics):
         """Open an image in the mosaic viewer. `viewer = %rotlab ...` keeps it, for `viewer.hits`."""
         from . import explore, samples
 
-        options = parse_argstring(self.rotlab, line)
+        options = self.rotlab.parser.parse_args(_words(line))
         image = self._value_of(" ".join(options.image)) if options.image else samples.airfield()[0]
         try:
             return explore(image, hits=options.hits and self._value_of(options.hits))
@@ -36,6 +37,14 @@ class RotlabMagics(Magics):
         if word[0] == word[-1] and word[0] in "'\"":
             return word[1:-1]
         return self.shell.user_ns.get(word, word)  # type: ignore[union-attr]
+
+
+def _words(line: str) -> list[str]:
+    """With their quotes and backslashes, which IPython's own splitting treats differently on each system."""
+    try:
+        return shlex.split(line, posix=False)
+    except ValueError as error:
+        raise UsageError(f"{error} in: {line}") from None
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:

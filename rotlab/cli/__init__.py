@@ -5,6 +5,7 @@ Modules here import the library inside their functions, so that help and usage e
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import signal
@@ -29,6 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if options.command is None:
         parser.print_help()
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe cannot take every file's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Being terminated is handled as Ctrl-C is, so that unfinished outputs are removed.
     usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import re
 import shlex
 import time
 from argparse import ArgumentParser, Namespace
 from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import rotlab
@@ -68,7 +71,14 @@ def run(options: Namespace) -> None:
     compiled = f", of which {compiling.duration:.1f} s was compilation" if compiling.done else ""
     say(f"\n{outcome}. Learning and searching took {seconds:.1f} s{compiled}.")
     say("\nThe same search, as you would run it on an image of your own:")
-    say(f"  rotlab find {shlex.quote(str(mosaic))} --box {row} {col} {height} {width} {angle} -o hits.gpkg")
+    say(f"  rotlab find {_as_typed(mosaic)} --box {row} {col} {height} {width} {angle} -o hits.gpkg")
+
+
+def _as_typed(path: Path) -> str:
+    """A path as one word for this system's shells. Those of Windows share only the double quote."""
+    if os.name != "nt":
+        return shlex.quote(str(path))
+    return path.as_posix() if re.fullmatch(r"[\w/:.-]+", path.as_posix()) else f'"{path.as_posix()}"'
 
 
 def _true_hits(hits: geopandas.GeoDataFrame, truth: geopandas.GeoDataFrame) -> int:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+import glob
+from argparse import Action, ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import rotlab
 
@@ -17,6 +18,15 @@ if TYPE_CHECKING:
     Templates = rotlab.Template | dict[str, rotlab.Template]
 
 SAVED_FORMAT = ".rotlab"
+
+
+class _ExtendWithMatches(Action):
+    """Windows' shells leave a pattern such as *.png to the program."""
+
+    def __call__(self, _parser: ArgumentParser, options: Namespace, names: Any, _option: Any = None) -> None:
+        for name in names:
+            matches = [] if Path(name).exists() else sorted(glob.glob(name))  # noqa: PTH207
+            options.template = [*options.template, *(matches or [name])]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,7 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--template",
         nargs="+",
-        action="extend",
+        action=_ExtendWithMatches,
         default=[],
         metavar="FILE",
         help=f"pictures of the objects, transparent where they do not count, or saved {SAVED_FORMAT} files",

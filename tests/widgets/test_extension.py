@@ -5,6 +5,7 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from jupyterlab.labapp import LabApp
 
+import rotlab
 from rotlab.lab import open_lab, tutorials
 
 
@@ -26,6 +27,17 @@ def test_the_magic_takes_a_variable_or_a_path(shell):
     with pytest.raises(ValueError, match="holds the review"):
         viewer.export("my hits.csv")
     viewer.close()
+
+
+def test_the_magic_keeps_backslashes_and_quoted_names(shell, monkeypatch):
+    monkeypatch.setattr(rotlab, "explore", lambda image, hits: (image, hits))
+    shell.user_ns["scan"] = np.eye(40)
+    for line, expected in {
+        r"C:\new\a.tif --hits \\nas\b.csv": (r"C:\new\a.tif", r"\\nas\b.csv"),
+        r"'C:\my  maps\a.tif' --hits 'scan'": (r"C:\my  maps\a.tif", "scan"),
+        '"scan" --hits Ann\'s.csv': ("scan", "Ann's.csv"),
+    }.items():
+        assert shell.run_line_magic("rotlab", line) == expected
 
 
 def test_the_magic_names_what_it_cannot_find(shell):
