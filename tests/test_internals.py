@@ -4,10 +4,12 @@ import ast
 import importlib.metadata
 import re
 import sys
+import threading
 import tomllib
 from pathlib import Path
 
 import dask.array as da
+import dask.threaded
 import numpy as np
 import pytest
 import rioxarray
@@ -34,6 +36,18 @@ def test_dask_array_meta():
     from rotlab.tiling.dask_internals import empty_chunk
 
     assert isinstance(empty_chunk(da.ma.masked_less(da.ones(4), 0)), np.ma.MaskedArray)
+
+
+def test_dask_threaded_pools():
+    from rotlab.tiling.dask_internals import forget_thread_pools
+
+    def worker(**options):
+        return dask.threaded.get({"thread": (threading.current_thread,)}, "thread", **options)
+
+    before = worker(num_workers=1)
+    assert worker(num_workers=1) is before and worker() and dask.threaded.default_pool is not None
+    forget_thread_pools()
+    assert worker(num_workers=1) is not before and dask.threaded.default_pool is None
 
 
 def test_xarray_variable_in_memory(store):

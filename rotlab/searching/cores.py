@@ -39,5 +39,5 @@ def _near_area(plan: Plan, cores: list[Window], margin: int) -> list[Window]:
     if plan.area is None:
         return cores
     top, left, bottom, right = np.array([core.grown(margin) for core in cores]).T
-    meets = shapely.intersects(plan.area, shapely.box(left, top, right, bottom))
+    meets = plan.area.meets(shapely.box(left, top, right, bottom))
     return [cores[index] for index in np.flatnonzero(meets)]

@@ -91,6 +91,14 @@ class Ledger:
     def forget_under(self, floor: float) -> None:
         self.entries = {core: entry.raised(floor) for core, entry in self.entries.items()}
 
+    def forget_beyond(self, count: int) -> None:
+        """Keep only the first `count` detections, in the order in which their tiles were searched."""
+        kept = {}
+        for core, entry in self.entries.items():
+            kept[core] = entry._replace(detections=entry.detections[:count])
+            count -= len(kept[core].detections)
+        self.entries = kept
+
     def incomplete(self, floor: float) -> list[Window]:
         """The cores that may hold a detection of this merit or more which is not in the ledger."""
         return [core for core in self.cores if core not in self.entries or self.entries[core].floor > floor]

@@ -17,6 +17,7 @@ from ..io.tables.shapes import area_in_view
 from ..matchers.query import Angles, Query, scale_intervals
 from ..templates.template import Template, as_template
 from ..tiling.window import Window
+from .area import Area
 from .targets import Target
 
 
@@ -29,7 +30,7 @@ class Plan:
     top: int | None = None
     has_threshold: bool = True
     max_overlap: float = 0.3
-    area: shapely.Geometry | None = None  # in view pixels
+    area: Area | None = None
 
     @classmethod
     def of(
@@ -56,15 +57,15 @@ class Plan:
         max_overlap = check_number("max_overlap", max_overlap, 0, 1)
         min_visible = check_number("min_visible", min_visible, 0, 1)
         view = scene.view
-        within = None if area is None else area_in_view(area, view)
-        if within is not None and not within.intersection(shapely.box(-1, -1, *view.shape[::-1])).area > 0:
+        ground = None if area is None else Area(area_in_view(area, view))
+        if ground is not None and not ground.within(shapely.box(-1, -1, *view.shape[::-1])).area > 0:
             raise ValueError(
                 "The area covers no part of the image. It must be a polygon in the image's map coordinates."
             )
         allowed, targets = Angles.of(angles), []
         for name, template in named.items():
             template = as_template(template)
-            encoding = template.model.encoding_of(scene, bounds_of(within, view), len(template.pixels))
+            encoding = template.model.encoding_of(scene, bounds_of(ground, view), len(template.pixels))
             sizes = scale_intervals(slice(*template.scales) if scales is None else scales)
             are_own_sizes = template.scales[0] <= sizes[0][0] and sizes[-1][1] <= template.scales[1]
             query = Query(
@@ -74,14 +75,14 @@ class Plan:
             targets.append(
                 Target.of(str(name), template, query, template.threshold if threshold is None else threshold)
             )
-        return cls(view, tuple(targets), top, has_threshold, max_overlap, within)
+        return cls(view, tuple(targets), top, has_threshold, max_overlap, ground)
 
     def halo(self, floor: float) -> int:
         """The pixels that are needed round a core, to find all that reaches a floor of merit."""
         return max(target.matcher.reach(target.least_score(floor)) for target in self.targets)
 
 
-def bounds_of(area: shapely.Geometry | None, view: SquareView, margin: int = 0) -> Window:
+def bounds_of(area: Area | None, view: SquareView, margin: int = 0) -> Window:
     """The part of the view within a margin of an area's bounding box; all of it for no area."""
     whole = Window.whole(view.shape)
     if area is None:

@@ -142,6 +142,7 @@ class Search:
             if isinstance(error, BaseException):
                 raise error
         if ledger.count() > limits.HITS:
+            ledger.forget_beyond(limits.PARTIAL_HITS)
             raise ValueError(
                 f"The search passed the limit of {limits.HITS:,} hits. Raise threshold, or give top or area."
             )

@@ -51,5 +51,5 @@ def _thresholds(plan: Plan) -> float | dict[str, float]:
 def _area_on_map(plan: Plan) -> shapely.Geometry:
     rows, cols = plan.view.shape
     area = shapely.box(-0.5, -0.5, cols - 0.5, rows - 0.5)
-    area = area if plan.area is None else area.intersection(plan.area)
+    area = area if plan.area is None else plan.area.within(area)
     return shapely.transform(area, lambda xy: np.column_stack(plan.view.view_to_map(*xy.T[::-1])))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 
 import numpy as np
-import shapely
 
 from ..geometry.poses import Poses
 from ..imaging.pyramid import Pyramid
@@ -34,7 +33,7 @@ def search_pyramid(plan: Plan, pyramid: Pyramid, core: Window, demand: Demand) -
         source = pyramid.grey if target.bands < len(pyramid.pixels) else pyramid
         for poses in target.matcher.match(source, core, partial(least_score, target), floor.batch):
             if plan.area is not None:
-                poses = poses[shapely.intersects_xy(plan.area, poses.col, poses.row)]
+                poses = poses[plan.area.holds(poses.row, poses.col)]
             poses = _rounded(poses)
             merit, is_solid = target.model.merit(poses.score), target.model.is_solid
             floor.add(Detections.of(poses, merit, target.footprints, template=number, is_solid=is_solid))

@@ -1,14 +1,23 @@
 """Every use of Dask that its documentation does not promise. tests/test_internals.py tries each."""
 
+import threading
 from typing import Any
 
 import dask.array as da
+import dask.threaded
 from dask._task_spec import convert_legacy_graph
 
 
 def tasks_of(array: da.Array) -> dict[Any, Any]:
     """The array's whole graph as `Task`, `Alias` and `DataNode` objects, whatever form it was built in."""
     return convert_legacy_graph(dict(array.dask))
+
+
+def forget_thread_pools() -> None:
+    """Make Dask's threaded scheduler start new threads when it next needs some."""
+    dask.threaded.default_pool = None
+    dask.threaded.pools.clear()
+    dask.threaded.pools_lock = threading.Lock()
 
 
 def empty_chunk(array: da.Array) -> Any:

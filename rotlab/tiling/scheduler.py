@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,6 +14,12 @@ import dask.threaded
 from dask.base import get_scheduler
 from dask.system import CPU_COUNT
 from dask.task_spec import Task
+
+from .dask_internals import forget_thread_pools
+
+# A forked child inherits Dask's pools without their threads, and would wait for them for ever.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=forget_thread_pools)
 
 
 class Scheduler(NamedTuple):

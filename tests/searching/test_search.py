@@ -79,8 +79,10 @@ def test_hits_outlive_an_unreadable_block(mosaic):
 
 def test_too_many_hits_are_refused(mosaic, monkeypatch):
     monkeypatch.setattr(limits, "HITS", 3)
-    with pytest.raises(ValueError, match="limit of 3 hits"):
+    monkeypatch.setattr(limits, "PARTIAL_HITS", 2)
+    with pytest.raises(ValueError, match="limit of 3 hits") as failure:
         rotlab.find(mosaic, TEMPLATE)
+    np.testing.assert_allclose(sorted(failure.value.partial_hits.col), [500, 1500], atol=0.1)
 
 
 def test_a_cluster_gives_the_same_hits_even_when_a_worker_dies(mosaic, tmp_path):

@@ -23,6 +23,8 @@ from .vectors import read_vectors
 _EDGE_MIDDLES = np.array([[0.0, -1, 1, 0, 0], [0, 0, 0, 1, -1]])
 # Saving a footprint as text, or in another CRS, moves it by far less than this many pixels.
 _ROUNDING = 0.05
+# Footprints are made so many at a time, since the arrays on the way are several times their size.
+_BATCH = 20_000
 
 
 def hit_table(
@@ -61,9 +63,11 @@ def hit_table(
         columns |= _map_columns(view.georeference, x, y, column(has_front, bool))
     footprints, is_round = np.empty(len(boxes), object), columns["is_round"]
     for chosen, outline in ((~is_round, BOX), (is_round, ELLIPSE)):
-        if chosen.any():
-            corners = view.view_to_map(*boxes[chosen].points(*outline))
-            footprints[chosen] = shapely.polygons(np.stack(corners, axis=-1))
+        places = np.flatnonzero(chosen)
+        for start in range(0, len(places), _BATCH):
+            batch = places[start : start + _BATCH]
+            corners = view.view_to_map(*boxes[batch].points(*outline))
+            footprints[batch] = shapely.polygons(np.stack(corners, axis=-1))
     geometry = geopandas.array.GeometryArray(footprints, crs=view.crs)
     return geopandas.GeoDataFrame(columns, geometry=geometry, copy=False)
 
