@@ -67,7 +67,8 @@ class Miner:
         is_rigid = fitter.agreement > settings.KIN
         if is_rigid and level(is_small) > max(settings.KIN, settings.SMALLER_AS_GOOD * usual):
             smallest = float(np.median(pool.scale[is_small][:10]))
-        if level(is_large) > max(settings.KIN, settings.LARGER_AS_GOOD * usual):
+        as_good = settings.SMALLER_AS_GOOD if fitter.has_several else settings.LARGER_AS_GOOD
+        if level(is_large) > max(settings.KIN, as_good * usual):
             largest = min(float(np.median(pool.scale[is_large][:10])), sample.sizes[1])
         sample.resize(smallest, largest)
         is_usual = size_penalty(candidates.scale, sample.sizes) < math.log(settings.SCREENED) ** 2
@@ -128,7 +129,9 @@ class Miner:
         level = np.median(fit.held_out_examples(fitter.features(fitter.examples)))
         deviation = 1.5 * np.median(abs(evidence - np.median(evidence))) if len(pool) else 0
         cut = min(settings.SIFT_BACKGROUND * level, level - settings.SIFT_DEVIATIONS * deviation)
-        is_background = (evidence < cut) | (pool.score < settings.BACKGROUND)
+        # A few examples may all be of one look, and must not turn the class's other looks into background.
+        kin = settings.SURE + settings.SIFT_REACH * (len(fitter.examples) - settings.SEVERAL)
+        is_background = ((evidence < cut) & (pool.score < kin)) | (pool.score < settings.BACKGROUND)
         hard = Poses.joined([pool[is_background], weakest])
         fitter.set_anchor(fitter.training_set(NO_POSES, refused, hard))
         sure = pool[~is_background & (evidence > settings.SIFT_SURE * level)]

@@ -19,7 +19,8 @@ OUTVOTED_SIZE = 2.5
 # Together they reach a narrow-body from a wide-body.
 SCREENED = 1.35
 # Other sizes become usual if their finds have this share of the usual ones' evidence. Parts of cars reached
-# 0.87 as small cars, and true smaller aircraft 0.95. Little passes for a larger object, so that needs less.
+# 0.87 as small cars, and true smaller aircraft 0.95. Little passes for a larger object, so that needs less,
+# unless there are several examples, whose smoother mean also fits a parking bay.
 SMALLER_AS_GOOD, LARGER_AS_GOOD = 0.93, 0.75
 # Length over width may differ from the example's by the square of this, as the shortest and longest buses do.
 MOST_STRETCH = 1.5
@@ -51,6 +52,9 @@ SEVERAL = 3
 # Sifting takes so much of the pool. A member is background under this share of the examples' held-out
 # evidence and so many deviations below it, and is adopted over the last. Results were flat round all three.
 SIFTED, SIFT_BACKGROUND, SIFT_DEVIATIONS, SIFT_SURE = 400, 0.5, 1.5, 0.7
+# With three examples, what they set apart was mostly objects if its evidence was high, and background if it
+# was near SURE. So only finds under SURE may be sifted out, and this much more with each further example.
+SIFT_REACH = 0.08
 # A negative weighs as much as this many of the background. A find on complete ground, which nobody looked at
 # by itself, weighs as the second, and at most the third are taken.
 NEGATIVE_WEIGHT, REFUSED_WEIGHT, MOST_REFUSED = 15, 3, 60

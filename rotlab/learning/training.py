@@ -86,14 +86,15 @@ def trained(scene: Scene, marks: Marks) -> Training:
 
 
 def _with_sound_reference(scene: Scene, marks: Marks) -> tuple[Marks, OutlineFitter]:
-    """The others are aligned with the first example, so if that is a mistake, the second takes its place."""
+    """The others are aligned with the first example, so if it is unlike them, the second takes its place."""
     fitter = OutlineFitter(Sample(scene, marks), marks, scene.view)
     if fitter.has_several and fitter.agreement < settings.SURE:
         first, *others = marks.examples
-        without = marks._replace(examples=others, odd_examples=[first, *marks.odd_examples])
-        trial = OutlineFitter(fitter.sample, without._replace(examples=others[:6]), scene.view)
+        trial = OutlineFitter(fitter.sample, marks._replace(examples=others[:6]), scene.view)
         if trial.agreement > fitter.agreement + settings.WRONG_FIRST:
-            return without, OutlineFitter(Sample(scene, without), without, scene.view)
+            # It still teaches, since it may be a light car among dark ones.
+            marks = marks._replace(examples=[*others, first])
+            return marks, OutlineFitter(Sample(scene, marks), marks, scene.view)
     return marks, fitter
 
 
