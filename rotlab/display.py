@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import dask
 import numpy as np
 
+from .imaging.bands import RGB
+from .imaging.fill import without_fill
 from .io.images.image import as_image
-from .io.images.labels import RGB, band_names
+from .io.images.labels import band_names
 from .kernels.blocks import block_sums
 from .tiling.sources import chunk_windows, read_window
 from .tiling.window import Window, sample_windows
@@ -39,7 +41,7 @@ class Stretch(NamedTuple):
     @classmethod
     def from_pixels(cls, pixels: np.ndarray, bands: tuple[int, ...]) -> Stretch:
         """The stretch for some of the bands of (band, ...) pixels in memory."""
-        flat = pixels.reshape(len(pixels), -1)
+        flat = without_fill(pixels.reshape(len(pixels), 1, -1))[:, 0]
         values = flat[list(bands), :: flat.shape[1] // (4 * SAMPLE_PIXELS + 1) | 1]
         values = values.compress(np.isfinite(values).all(axis=0), axis=1).astype(float)
         if not values.size:
@@ -122,6 +124,7 @@ def _valid_sums(
     pixels: np.ndarray, bands: list[int], window: Window, step: int
 ) -> tuple[Window, np.ndarray, np.ndarray]:
     """The blocks that a chunk touches, and its sum and count of valid pixels in each."""
+    pixels = without_fill(pixels)
     valid = np.logical_and.reduce([np.isfinite(pixels[band]) for band in bands])
     sums = np.stack([block_sums(np.where(valid, pixels[band], 0), step, window[:2]) for band in bands])
     top, left = window.top // step, window.left // step

@@ -8,8 +8,9 @@ import numpy as np
 import xarray as xr
 
 from ..geometry.square_view import SquareView
-from ..imaging.bands import check_bands
-from ..io.images.image import as_image, image_coordinates, view_of
+from ..imaging.bands import check_bands, matched_bands
+from ..io.images.image import as_image, image_coordinates, view_of, with_bands
+from ..io.images.labels import band_labels
 from ..kernels.harmonics import harmonics
 from ..kernels.normalised import Family
 from ..matchers.stencil import unit_rotations
@@ -84,6 +85,10 @@ def correlate(image: Any, basis: xr.Dataset | Template) -> xr.Dataset:
         )
     image = as_image(image)
     view = view_of(image)
+    names = (
+        basis["template_band"].values if "template_band" in basis.coords else [""] * len(basis["template"])
+    )
+    image = with_bands(image, matched_bands(list(map(str, names)), band_labels(image)))
     check_bands(basis.sizes["template_band"], len(image))
     scorer = _scorer(basis, view)
     if any(np.greater(basis["mask"].shape, image.shape[1:])):

@@ -114,5 +114,7 @@ def rotation_basis(
     if (source := turned.encoding.get("template")) is not None:
         variables["template"] = (("template_band", "template_y", "template_x"), source.pixels)
         variables["mask"] = (("template_y", "template_x"), source.mask)
+        if any(source.band_labels):
+            variables["template_band"] = ("template_band", list(source.band_labels))
         attrs |= {} if source.resolution is None else {"resolution": source.resolution}
     return xr.Dataset(variables, {**turned.coords, "basis": np.arange(len(found.kernels))}, attrs)

@@ -118,12 +118,16 @@ class Georeference:
     def metres_between(self, start: Pair, end: Pair) -> Pair | None:
         """The bearing, in degrees clockwise from true north, and the metres between (x, y) positions.
 
-        Off the Earth, north is the map's y axis. None if the map's units are unknown.
+        They are measured on the CRS's own body. On a site's grid, north is the map's y axis. None if the
+        map's units are unknown.
         """
-        first, last = self.to_lonlat(*start), self.to_lonlat(*end)
-        if first is not None and last is not None:
-            bearing, _, metres = _ellipsoid().inv(*(np.ravel(part).tolist() for part in (*first, *last)))
-            return np.reshape(bearing, first[0].shape), np.reshape(metres, first[0].shape)
+        if self.crs_text and (globe := _globe(self.crs_text)):
+            transformer, ellipsoid = globe
+            first, last = (
+                transformer.transform(*(np.ravel(part).tolist() for part in at)) for at in (start, end)
+            )
+            bearing, _, metres = ellipsoid.inv(*first, *last)
+            return np.reshape(bearing, np.shape(start[0])), np.reshape(metres, np.shape(start[0]))
         if self.crs is None or self.crs.is_geographic or not self.crs.axis_info:
             return None
         bearing, length = planar_step(start, end)
@@ -240,8 +244,21 @@ def _to_wgs84(crs_text: str) -> pyproj.Transformer | None:
         return None
 
 
-@lru_cache(maxsize=1)
-def _ellipsoid() -> pyproj.Geod:
+@lru_cache(maxsize=32)
+def _globe(crs_text: str) -> tuple[pyproj.Transformer, pyproj.Geod] | None:
+    """The way to degrees east and north on the body that a CRS maps, and that body's ellipsoid."""
     import pyproj
 
-    return pyproj.Geod(ellps="WGS84")
+    if (transformer := _to_wgs84(crs_text)) is not None:
+        return transformer, pyproj.Geod(ellps="WGS84")
+    crs = parse_crs(crs_text)
+    if crs.geodetic_crs is None or (ellipsoid := crs.get_geod()) is None:
+        return None
+    # A planet's own degrees may run westwards, or be seen from its centre. A geodesic needs these.
+    degrees = pyproj.crs.GeographicCRS(datum=crs.geodetic_crs.datum)
+    if crs.is_projected:
+        return pyproj.Transformer.from_crs(crs, degrees, always_xy=True), ellipsoid
+    # Where longitude runs westwards, `always_xy` leaves latitude first. GDAL's x is the longitude regardless.
+    axes = crs.to_json_dict()
+    axes["coordinate_system"]["axis"].sort(key=lambda axis: axis["direction"] in ("north", "south"))
+    return pyproj.Transformer.from_crs(pyproj.CRS.from_json_dict(axes), degrees), ellipsoid

@@ -10,12 +10,15 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from .georeference import Georeference, Pair, georeference_of, planar_step
+from .orientation import ORIENTATION, Orientation
 
 if TYPE_CHECKING:
     import pyproj
 
 SQUARE_TOLERANCE = 0.01
 LARGEST_ASPECT = 50
+# Across so much ground, even Web Mercator at 80 degrees of latitude keeps its scale to half a percent.
+_ONE_SCALE_METRES = 10_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class SquareView:
     georeference: Georeference | None = None
     _matrix: tuple[float, ...] = (1.0, 0.0, 0.0, 1.0)
     _offset: tuple[float, ...] = (0.0, 0.0)
+    orientation: Orientation | None = None  # if the array is a whole picture that is stored turned
 
     @classmethod
     def of(cls, image: xr.DataArray) -> SquareView:
@@ -40,7 +44,10 @@ class SquareView:
         file_shape = image.shape[1], image.shape[2]
         georeference = georeference_of(image)
         if georeference is None:
-            return cls(file_shape, file_shape)
+            turned = Orientation.of(image.attrs.get(ORIENTATION))
+            return cls(
+                file_shape, file_shape, orientation=turned if turned and turned.shape == file_shape else None
+            )
         steps, in_metres = ground_steps(georeference, file_shape)
         matrix = _squaring_matrix(steps)
         corners = np.linalg.solve(matrix, np.array([[0, 0, 1, 1], [0, 1, 0, 1]]) * (np.c_[[*file_shape]] - 1))
@@ -103,11 +110,24 @@ class SquareView:
             x = np.asarray(x, float) - 360 * np.round((np.asarray(x, float) - middle) / 360.001)
         return self.georeference.to_pixels(x, y)
 
-    def zoom_for(self, resolution: float | None) -> float:
-        """View pixels for each pixel of a picture of so many metres a pixel; 1 if either is unknown."""
+    def resolution_at(self, rows: ArrayLike, cols: ArrayLike) -> np.ndarray:
+        """The ground metres of a view pixel at some places in the view; NaN where that is unknown."""
+        if self.georeference is None or self.resolution is None:
+            return np.full(np.shape(rows), np.nan)
+        if self.resolution * max(self.shape) < _ONE_SCALE_METRES:
+            return np.full(np.shape(rows), self.resolution)
+        steps, _ = _steps_at(self.georeference, *self.to_file(rows, cols))
+        with np.errstate(invalid="ignore"):
+            return np.sqrt(abs(np.linalg.det(steps @ self.matrix)))
+
+    def zoom_for(self, resolution: float | None, stretch: float = 1) -> float:
+        """View pixels for each pixel of a picture of so many metres a pixel; 1 if either is unknown.
+
+        That is at the centre, or where the map draws the ground `stretch` times as large as there.
+        """
         if resolution is None or self.resolution is None:
             return 1.0
-        ratio = resolution / self.resolution
+        ratio = stretch * resolution / self.resolution
         # Map projections stretch by this much from place to place, and it is not worth a resampling.
         return 1.0 if abs(ratio - 1) < 0.005 else ratio
 
@@ -121,15 +141,11 @@ class SquareView:
 def ground_steps(georeference: Georeference, shape: tuple[int, ...]) -> tuple[np.ndarray, bool]:
     """The matrix from a (row, col) step at the centre to (south, east), and whether it is in metres."""
     row, col = (shape[-2] - 1) / 2, (shape[-1] - 1) / 2
-    start = georeference.to_map([row] * 4, [col] * 4)
-    end = georeference.to_map([row + 0.5, row, row - 0.5, row], [col, col + 0.5, col, col - 0.5])
-    measured = georeference.metres_between(start, end)
-    bearing, length = planar_step(start, end) if measured is None else measured
-    halves = length * np.array([-np.cos(np.radians(bearing)), np.sin(np.radians(bearing))])
-    steps = halves[:, :2] - halves[:, 2:]
+    steps, in_metres = _steps_at(georeference, row, col)
     if not np.isfinite(steps).all():
+        x, y = georeference.to_map(row, col)
         raise ValueError(
-            f"The image's georeferencing contradicts itself: its centre, ({start[0][0]:g}, {start[1][0]:g}), "
+            f"The image's georeferencing contradicts itself: its centre, ({x:g}, {y:g}), "
             "is no place in its CRS. Correct the CRS or the coordinates."
         )
     if not np.linalg.cond(steps) <= LARGEST_ASPECT:
@@ -137,7 +153,18 @@ def ground_steps(georeference: Georeference, shape: tuple[int, ...]) -> tuple[np
             f"The image's georeferencing makes its pixels over {LARGEST_ASPECT} times as long as they are "
             "wide on the ground. Correct it, or reproject the image."
         )
-    return steps, measured is not None
+    return steps, in_metres
+
+
+def _steps_at(georeference: Georeference, rows: ArrayLike, cols: ArrayLike) -> tuple[np.ndarray, bool]:
+    """The (..., 2, 2) `ground_steps` at any places in the array."""
+    rows, cols = np.asarray(rows, float)[..., None], np.asarray(cols, float)[..., None]
+    start = georeference.to_map(rows + np.zeros(4), cols + np.zeros(4))
+    end = georeference.to_map(rows + np.array([0.5, 0, -0.5, 0]), cols + np.array([0, 0.5, 0, -0.5]))
+    measured = georeference.metres_between(start, end)
+    bearing, length = planar_step(start, end) if measured is None else measured
+    halves = np.stack([-length * np.cos(np.radians(bearing)), length * np.sin(np.radians(bearing))], axis=-2)
+    return halves[..., :2] - halves[..., 2:], measured is not None
 
 
 def _squaring_matrix(steps: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.nodata import touched
+from .fill import without_fill
 
 
 class Operand(NamedTuple):
@@ -24,6 +25,7 @@ class Operand(NamedTuple):
         (height, width), halo = support.shape, (block.shape[1] - shape[0]) // 2
         top, left = halo - height // 2, halo - width // 2
         pixels = block[:, top : top + shape[0] + height - 1, left : left + shape[1] + width - 1]
+        pixels = without_fill(pixels)
         return cls(pixels, touched(pixels, support))
 
     def blank(self, results: np.ndarray) -> np.ndarray:

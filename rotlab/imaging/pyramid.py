@@ -61,6 +61,10 @@ class Pyramid:
         self.pixels, self.origin = pixels, origin
         self._levels: dict[float, Level] = {}
 
+    def of_bands(self, bands: tuple[int, ...] | None) -> Pyramid:
+        """The pyramid of the bands that `matched_bands` chose."""
+        return self if bands is None else Pyramid(self.pixels[list(bands)], self.origin)
+
     @cached_property
     def grey(self) -> Pyramid:
         """The pyramid of the luminance of red, green and blue."""

@@ -11,6 +11,8 @@ from ..geometry.square_view import SquareView
 from ..kernels.resampling import turning, warp, warp_about
 from ..tiling.sources import Array, read_window
 from ..tiling.window import Window
+from .bands import picked_bands
+from .fill import without_fill
 from .pyramid import Pyramid, single_precision
 
 
@@ -24,7 +26,8 @@ def source_window(view: SquareView, window: Window) -> Window:
 
 
 def to_view(view: SquareView, pixels: np.ndarray, window: Window) -> np.ndarray:
-    """A window inside the view, from the pixels of its `source_window`."""
+    """A window inside the view, from the pixels of its `source_window`. Undeclared fill becomes NaN."""
+    pixels = without_fill(pixels)
     if view.is_identity:
         return pixels
     offset = np.subtract(view.to_file(window.top, window.left), source_window(view, window)[:2])
@@ -34,9 +37,14 @@ def to_view(view: SquareView, pixels: np.ndarray, window: Window) -> np.ndarray:
 class Scene:
     """A (band, y, x) array in its square view. Only the parts that are looked at are read."""
 
-    def __init__(self, array: Array, view: SquareView) -> None:
+    def __init__(self, array: Array, view: SquareView, band_labels: tuple[str, ...] = ()) -> None:
         self.array, self.view, self.bounds = array, view, Window.whole(view.shape)
+        self.band_labels = band_labels or ("",) * len(array)
         self._last = Window(0, 0, 0, 0), Pyramid(np.empty((array.shape[0], 0, 0), np.float32))
+
+    def with_bands(self, bands: tuple[int, ...] | None) -> Scene:
+        """The bands that `matched_bands` chose."""
+        return self if bands is None else Scene(picked_bands(self.array, bands), self.view)
 
     def pyramid(self, window: Window) -> Pyramid:
         """A pyramid that covers the part of a window inside the view. The last one serves again if it can."""

@@ -8,8 +8,11 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
+from ..imaging.bands import matched_bands
+from ..imaging.fill import without_fill
 from ..imaging.operand import Operand
-from ..io.images.image import as_image, image_coordinates
+from ..io.images.image import as_image, image_coordinates, with_bands
+from ..io.images.labels import band_labels
 from ..kernels.blocks import block_means
 from ..tiling.blocks import layer
 from ..tiling.maps import map_chunks, map_windows
@@ -65,6 +68,10 @@ def decompose(image: Any, manifold: Manifolds) -> xr.Dataset:
     """
     image = as_image(image)
     manifolds = named_manifolds(manifold)
+    for one in manifolds.values():
+        if "band" in one.coords and one["band"].dtype.kind in "OUT":
+            names = list(map(str, one["band"].values))
+            image = with_bands(image, matched_bands(names, band_labels(image), ("the filters", "the image")))
     parts = [_maps(image.data, one) for one in manifolds.values()]
     variables = parts[0] if isinstance(manifold, xr.Dataset) else _stacked(parts)
     means = _lazy_block_means(image.data)
@@ -191,5 +198,5 @@ def _lazy_block_means(pixels: Array) -> da.Array:
 def _means(block: np.ndarray, window: Window) -> np.ndarray:
     """NaN for a block that holds nodata."""
     with np.errstate(invalid="ignore"):
-        means = block_means(block, BLOCK)
+        means = block_means(without_fill(block), BLOCK)
     return np.where(np.isfinite(means), means, np.nan)

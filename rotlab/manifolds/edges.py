@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from ..checks import check_number
+from ..imaging.fill import without_fill
 from ..io.images.image import as_image, image_coordinates
 from ..kernels import ridges
 from ..kernels.correlation import Correlator
@@ -76,7 +77,7 @@ def detect_edges(
     _check_thresholds(low, high)
     image = as_image(image)
     # Nodata is filled from as far away again as the filters reach.
-    halo = _reach(widths) * (2 if image.dtype.kind == "f" else 1)
+    halo = _reach(widths) * (2 if image.dtype.itemsize > 1 else 1)
     n_pixels = math.prod(image.shape[1:])
     is_in_memory = isinstance(image.data, np.ndarray)
     is_held = n_pixels <= (HELD_PIXELS_IN_MEMORY if is_in_memory else HELD_PIXELS)
@@ -152,6 +153,7 @@ def _measure(block: np.ndarray, window: Window, scales: tuple[float, ...]) -> np
     for piece in whole.split(PIECE, PIECE):
         pixels, maps = block[:, *piece.grown(halo).slices(whole.grown(halo))], out[:, *piece.slices()]
         needed = piece.grown(_reach(scales)).slices(piece.grown(halo))
+        pixels = without_fill(pixels, specks=True)
         flags = missing(pixels)
         if flags is None:
             _measure_piece(pixels[:, *needed], scales, maps)

@@ -11,10 +11,11 @@ import xarray as xr
 
 from .. import limits
 from ..checks import check_count, check_number
+from ..imaging.bands import with_default_names
 from ..imaging.pyramid import single_precision
 from ..imaging.scene import Scene
-from ..io.images.image import as_image, view_of
-from ..io.images.labels import band_names
+from ..io.images.image import as_image, opacity_of, opened, view_of
+from ..io.images.labels import band_labels
 from ..matchers.intensity.model import IntensityModel
 from ..matchers.protocol import Model
 from ..matchers.stencil import Stencil
@@ -23,6 +24,7 @@ from .file import Contents, load_template, save_template
 from .pictures import picture_html
 from .region import Region
 from .symmetry import rotational_symmetry
+from .transparency import as_composited
 
 
 class Template:
@@ -31,13 +33,14 @@ class Template:
     Parameters
     ----------
     pixels : path or array
-        Anything that is an image. Its nodata and transparent pixels are masked out.
+        Anything that is an image. Its nodata and translucent pixels are masked out. An icon of one colour
+        is matched by the shape of its alpha.
     mask : array of bool, optional
         The (dy, dx) pixels that count. By default all.
     resolution : float, optional
         Ground metres a pixel. A georeferenced picture brings its own.
     bands : tuple of str, optional
-        A name for each band. By default the picture's.
+        A name for each band. By default the picture's. Named bands meet the image's of the same names.
     has_front : bool
         Whether the top is the object's front, so that hits have a `heading`.
     threshold : float
@@ -70,9 +73,12 @@ class Template:
         scales: tuple[float, float] = (1.0, 1.0),
         model: Model | None = None,
     ) -> None:
+        pixels = opened(pixels)
         image = as_image(pixels)
         view = view_of(image)
         _check_size(view.shape, len(image))
+        if (opacity := opacity_of(pixels, image)) is not None:
+            image = as_composited(image, opacity)
         planes = Scene(image.data, view).read(Window.whole(view.shape))
         counts = np.isfinite(planes).all(axis=0)
         if mask is not None:
@@ -92,7 +98,9 @@ class Template:
         self.resolution = (
             view.resolution if resolution is None else check_number("resolution", resolution, 1e-12)
         )
-        self.bands = band_names(image) if bands is None else tuple(bands)
+        self.band_labels = band_labels(image) if bands is None else tuple(bands)  # empty where none was given
+        if len(self.band_labels) != len(planes):
+            raise ValueError(f"The template has {len(planes)} bands, which cannot have the names {bands!r}.")
         self.has_front = has_front
         self.model: Model = model or IntensityModel()
         self.threshold = check_number("threshold", threshold, -1, 1)
@@ -132,12 +140,13 @@ class Template:
         view = view_of(image)
         _check_size(region.shape, len(image))
         region.check_inside(view)
-        upright = Scene(image.data, view).chip(region.pose(view), region.shape)
+        pose = region.pose(view)
+        upright = Scene(image.data, view).chip(pose, region.shape)
         return cls.from_planes(
             upright,
             region.mask,
-            resolution=view.resolution,
-            bands=band_names(image),
+            resolution=view.resolution and float(view.resolution_at(pose.row, pose.col)),
+            bands=band_labels(image),
             has_front=region.has_front,
         )
 
@@ -155,7 +164,7 @@ class Template:
         >>> rotlab.Template.load("chip.rotlab").shape
         (65, 65)
         """
-        settings = self.resolution, self.bands, self.has_front, self.threshold, self.scales
+        settings = self.resolution, self.band_labels, self.has_front, self.threshold, self.scales
         save_template(Contents(self.pixels, self.mask, *settings, self.model), path)
 
     @classmethod
@@ -183,6 +192,11 @@ class Template:
     def shape(self) -> tuple[int, int]:
         """Rows and columns."""
         return self.mask.shape
+
+    @property
+    def bands(self) -> tuple[str, ...]:
+        """The name of each band."""
+        return with_default_names(self.band_labels)
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -10,8 +10,10 @@ import numpy as np
 import xarray as xr
 
 from ..geometry.poses import Pose, one_turn
+from ..imaging.bands import matched_bands
 from ..imaging.scene import Scene
 from ..io.images.image import as_image, view_of
+from ..io.images.labels import band_labels
 from ..io.images.sequences import each_frame
 from ..templates.region import Region
 from ..templates.template import Template
@@ -79,7 +81,7 @@ class Tracker:
                 f"A region of {region.height:g} x {region.width:g} pixels is too small to track. "
                 f"Mark at least {LEAST_SIDE} a side."
             )
-        self._shape, self._view = image.shape, view_of(image)
+        self._shape, self._view, self._bands = image.shape, view_of(image), band_labels(image)
         self._pose = region.pose(self._view)
         self._velocity = np.zeros(3)  # rows, columns and degrees a frame
         frame = Scene(image.data, self._view)
@@ -99,7 +101,8 @@ class Tracker:
                 f"{self._shape}. All frames must agree."
             )
         self._number += 1
-        pixels = Scene(image.data, self._view)
+        order = matched_bands(self._bands, band_labels(image), ("the first frame", f"frame {self._number}"))
+        pixels = Scene(image.data if order is None else image.data[list(order)], self._view)
         fit, score = self._locate(pixels)
         if fit is None:
             self._missed += 1

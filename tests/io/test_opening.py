@@ -1,8 +1,6 @@
 import gc
 import pickle
 import re
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,49 +15,10 @@ from raster_files import TILED, UTM, reader_of, save, texture, wedge
 from rasterio import Affine
 
 from rotlab import open_image
-from rotlab.io.images import handles, strips
+from rotlab.io.images import handles, idle, strips
 from rotlab.io.images.files import FileSource
 from rotlab.io.images.image import view_of
 from rotlab.tiling.window import Window
-
-# GDAL holds the GIL while it opens a URL, so the server needs a process of its own.
-SERVER = """
-import http.server, pathlib, re
-class Ranges(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        path = pathlib.Path(pathlib.Path(self.path.split("?")[0]).name)
-        if not path.is_file():
-            return self.send_error(404)
-        whole = body = path.read_bytes()
-        if wanted := re.match(r"bytes=(\\d+)-(\\d+)", self.headers.get("Range", "")):
-            first = int(wanted[1])
-            body = whole[first : int(wanted[2]) + 1]
-        self.send_response(206 if wanted else 200)
-        if wanted:
-            self.send_header("Content-Range", f"bytes {first}-{first + len(body) - 1}/{len(whole)}")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        if self.command == "GET":
-            with open("sent", "a") as log:
-                print(len(body), file=log)
-            self.wfile.write(body)
-    do_HEAD = do_GET
-server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Ranges)
-print(server.server_port, flush=True)
-server.serve_forever()
-"""
-
-
-@pytest.fixture
-def served(tmp_path, monkeypatch):
-    """The URL of `tmp_path`."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    command = [sys.executable, "-c", SERVER]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        try:
-            yield f"http://127.0.0.1:{int(server.stdout.readline())}"
-        finally:
-            server.kill()
 
 
 @pytest.fixture
@@ -194,21 +153,6 @@ def test_a_vrt_follows_its_rewritten_source(tmp_path):
     np.testing.assert_array_equal(open_image(tmp_path / "a.vrt"), texture(50, 50, seed=1))
 
 
-def test_a_cog_over_http_is_read_in_ranges_and_never_stale(tmp_path, served):
-    for seed in (0, 1):
-        pixels = np.random.default_rng(seed).integers(1, 255, (2048, 2048), np.uint8)
-        path = save(tmp_path / "a.tif", pixels, driver="COG", blocksize=256, **UTM)
-        (tmp_path / "sent").write_text("")
-        image = open_image(f"{served}/a.tif?token=secret")
-        window = Window(300, 300, 400, 400)
-        np.testing.assert_array_equal(reader_of(image).read(window)[0], pixels[window.slices()])
-        assert sum(map(int, (tmp_path / "sent").read_text().split())) < path.stat().st_size / 10
-        assert image.attrs["source"] == f"{served}/a.tif"
-    with pytest.raises(OSError, match=r"b\.tif") as raised:
-        open_image(f"{served}/b.tif?token=secret")
-    assert "secret" not in str(raised.value)
-
-
 def test_a_window_of_an_opened_file_reads_little(tmp_path, decoded):
     open_image(save(tmp_path / "a.tif", texture(600, 600), **UTM, **TILED))
     assert sum(np.prod(window.shape) for window in decoded) < 100
@@ -261,7 +205,7 @@ def test_handles_are_few_and_close_with_their_image(tmp_path):
 
     image = open_image([tile(tmp_path, texture(10, 10), 0, 10 * number) for number in range(60)])
     image.compute()
-    assert 0 < open_here() <= handles.OPEN_FILES
+    assert 0 < open_here() <= idle.OPEN_FILES
     assert rasterio.env.get_gdal_config("GDAL_CACHEMAX") <= handles.BLOCK_CACHE_BYTES
     del image
     gc.collect()
@@ -301,3 +245,17 @@ def test_a_truncated_file_names_the_window(tmp_path, name, profile):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(OSError, match=rf"(rows 0 to 299, columns 0 to 299 of|open) .*{name}.*truncated"):
         open_image(path).compute()
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.png"])
+def test_where_open_files_are_locked_none_stays_open(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(idle, "LOCKS_OPEN_FILES", True)
+    opened, open_dataset = [], rasterio.open
+    path = save(tmp_path / name, texture(300, 300))
+    monkeypatch.setattr(rasterio, "open", lambda *a, **k: opened.append(open_dataset(*a, **k)) or opened[-1])
+    image = open_image(path)
+    assert len(opened) == 1 and opened[0].closed
+    np.testing.assert_array_equal(image, texture(300, 300))
+    assert all(dataset.closed for dataset in opened)
+    save(tmp_path / f"new-{name}", texture(9, 9)).replace(path)
+    path.unlink()

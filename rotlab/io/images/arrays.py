@@ -11,17 +11,30 @@ import numpy as np
 import xarray as xr
 from dask.array import overlap
 
+from ... import limits
 from ...geometry.georeference import GRID_MAPPING
 from ...tiling.dask_internals import empty_chunk
 from ...tiling.sources import with_band_axis
 from ...tiling.window import sample_windows
 from ..xarray_internals import is_unread
-from .labels import map_coordinates, spatial_dimensions
-from .nodata import NodataRule, looks_like_alpha, with_nan, working_dtype
+from .alpha import SMALL_PICTURE, is_drawn_alpha, looks_like_alpha
+from .labels import band_coordinates, map_coordinates, spatial_dimensions
+from .nodata import NodataRule, with_nan, working_dtype
 from .reader import ArraySource, Reader, split_alpha
+from .scaling import SCALING_ATTRIBUTES, Scaling
 
 DIMENSIONS = ("band", "y", "x")
 NODATA_ATTRIBUTES = ("_FillValue", "missing_value", "nodata", "nodatavals", "fill_value")
+# What these say is in the pixels or the coordinates of the result, and must not be applied again.
+_SPENT_ATTRIBUTES = (
+    *NODATA_ATTRIBUTES,
+    *SCALING_ATTRIBUTES,
+    "grid_mapping",
+    "transform",
+    "_CRS",
+    "long_name",
+)
+_PILLOW_BANDS = {"R": "red", "G": "green", "B": "blue", "A": "alpha"}
 
 
 def only_image(dataset: xr.Dataset) -> xr.DataArray:
@@ -42,7 +55,9 @@ def only_image(dataset: xr.Dataset) -> xr.DataArray:
     return dataset[names[0]]
 
 
-def from_labelled(image: xr.DataArray, rule: NodataRule | None = None) -> xr.DataArray:
+def from_labelled(
+    image: xr.DataArray, rule: NodataRule | None = None, *, keep_alpha: bool = False
+) -> xr.DataArray:
     """`as_image` for a DataArray. A `rule` overrides the nodata that its attributes declare."""
     if image.ndim > 3:
         spatial = spatial_dimensions(image) or ()
@@ -54,42 +69,51 @@ def from_labelled(image: xr.DataArray, rule: NodataRule | None = None) -> xr.Dat
         image.dims[1:] if _bands_first(image.shape) else image.dims[:2]
     )
     bands = [name for name in image.dims if name not in (rows, cols)]
-    coordinates = map_coordinates(image, rows, cols)
-    for name in ("band_name", *bands):
-        if (
-            name in image.coords
-            and image.coords[name].size == image.size // image.sizes[rows] // image.sizes[cols]
-        ):
-            values = np.atleast_1d(image.coords[name].values)
-            coordinates["band_name" if name == "band_name" else "band"] = xr.Variable("band", values)
-    has_alpha = bool(bands) and _has_alpha(image, bands[0])
+    coordinates = map_coordinates(image, rows, cols) | band_coordinates(image, bands)
+    has_alpha = bool(bands) and not keep_alpha and _has_alpha(image, bands[0])
     if has_alpha:
         coordinates |= {name: coordinates[name][:-1] for name in ("band", "band_name") if name in coordinates}
     if rule is None:
         rule = NodataRule.declared(_declared_nodata(image), image.dtype)
-    data = _labelled_data(image, (*bands, rows, cols), rule, has_alpha)
-    attrs = {
-        key: value for key, value in image.attrs.items() if key not in (*NODATA_ATTRIBUTES, "grid_mapping")
-    }
+    scaling = Scaling.declared(image, bands[0] if bands else "band", has_alpha)
+    data = _labelled_data(image, (*bands, rows, cols), rule, scaling, has_alpha)
+    attrs = {key: value for key, value in image.attrs.items() if key not in _SPENT_ATTRIBUTES}
     if isinstance(image.encoding.get("source"), str):
         attrs.setdefault("source", image.encoding["source"])
     return xr.DataArray(data, coordinates, DIMENSIONS, attrs=attrs).rename(image.name)
 
 
 def _labelled_data(
-    image: xr.DataArray, order: tuple[Hashable, ...], rule: NodataRule, has_alpha: bool
+    image: xr.DataArray,
+    order: tuple[Hashable, ...],
+    rule: NodataRule,
+    scaling: Scaling | None,
+    has_alpha: bool,
 ) -> Any:
     if is_unread(image):
         blocks = image.encoding.get("preferred_chunks", {})
         block_shape = blocks.get(order[-2], 1), blocks.get(order[-1], 1)
         source = ArraySource(image.variable, order, block_shape, has_alpha, image.encoding.get("source"))
         # xarray would load the whole array to make a token of it.
-        return Reader(source, rule).lazy(f"image-{uuid.uuid4().hex}")
+        return Reader(source, rule, scaling).lazy(f"image-{uuid.uuid4().hex}")
     data = image.variable.transpose(*order).data
-    return _masked(data if data.ndim == 3 else with_band_axis(data), rule, has_alpha)
+    data = _masked(data if data.ndim == 3 else with_band_axis(data), rule, has_alpha)
+    return scaling.applied(data) if scaling else data
 
 
-def from_unlabelled(image: Any) -> xr.DataArray:
+def from_pillow(picture: Any) -> xr.DataArray:
+    """A Pillow image as it is shown: upright, and in grey or RGB, with any transparency as a last band."""
+    from PIL import ImageOps
+
+    picture = ImageOps.exif_transpose(picture)
+    if not picture.mode.startswith(("I", "F")):  # wide numbers, which Pillow would cut down to bytes
+        colours = "L" if picture.mode in ("1", "L", "LA", "La") else "RGB"
+        picture = picture.convert(colours + "A" * picture.has_transparency_data)
+    names = [_PILLOW_BANDS.get(band, "") for band in picture.getbands()]
+    return xr.DataArray(np.atleast_3d(picture), {"band": names}, ("y", "x", "band"))
+
+
+def from_unlabelled(image: Any, *, keep_alpha: bool = False) -> xr.DataArray:
     given = type(image).__name__
     if not isinstance(image, np.ndarray) and hasattr(image, "chunks") and hasattr(image, "dtype"):
         image = da.asanyarray(image)  # Dask itself, Zarr or HDF5
@@ -102,12 +126,11 @@ def from_unlabelled(image: Any) -> xr.DataArray:
     if image.ndim == 0:
         raise TypeError(f"An image must be a NumPy, Dask or xarray array or a path, not {given}.")
     _check(image.shape, image.dtype)
-    has_alpha = False
     if image.ndim == 2:
         image = with_band_axis(image)
     elif not _bands_first(image.shape):
         image = image.transpose(2, 0, 1)
-        has_alpha = len(image) == 4 and _is_alpha(image[3])
+    has_alpha = len(image) == 4 and not keep_alpha and _is_rgba(image)
     return xr.DataArray(_masked(image, NodataRule(), has_alpha), dims=DIMENSIONS)
 
 
@@ -119,7 +142,7 @@ def is_ready(image: xr.DataArray) -> bool:
         and image.dtype.kind in "iuf"
         and image.dtype == working_dtype(image.dtype, can_mask=False)
         and not image.encoding
-        and image.attrs.keys().isdisjoint((*NODATA_ATTRIBUTES, "grid_mapping"))
+        and image.attrs.keys().isdisjoint(_SPENT_ATTRIBUTES)
         and ("crs" not in image.attrs or GRID_MAPPING in image.coords)
         and set(image.coords) <= {*DIMENSIONS, "band_name", GRID_MAPPING}
         and not is_unread(image)
@@ -140,10 +163,20 @@ def _check(shape: tuple[int, ...], dtype: np.dtype, described: str = "") -> None
 
 
 def _bands_first(shape: tuple[int, ...]) -> bool:
-    """Whether a shape can only be rasterio's (band, y, x)."""
-    if len(shape) != 3:
+    """Whether a shape is rasterio's (band, y, x), and not (y, x, channel)."""
+    if len(shape) != 3 or shape[2] <= 4:
         return False
-    return shape[0] <= 4 < shape[2] or (shape[0] <= 16 and 4 * shape[0] < min(shape[1:]))
+    first, middle, last = shape
+    if first <= 4 or (first != middle == last and first <= max(last, limits.TEMPLATE_BANDS)):
+        return True
+    if first >= min(middle, last):
+        return False
+    if first <= 16 or 2 * first <= min(middle, last) or first <= limits.TEMPLATE_BANDS < last:
+        return True
+    raise ValueError(
+        f"An array of shape {shape} could have {first} bands or {last}. Name its axes, as in "
+        "xarray.DataArray(array, dims=('band', 'y', 'x'))."
+    )
 
 
 def _filled(pixels: np.ma.MaskedArray) -> np.ndarray:
@@ -173,15 +206,15 @@ def _has_alpha(image: xr.DataArray, bands: Hashable) -> bool:
 
         return alpha_band_of(image.encoding.get("source", "")) == image.coords[bands].values[-1]
     is_rgba = image.dims[-1] == bands and image.sizes[bands] == 4 and bands not in image.coords
-    return is_rgba and _is_alpha(image.variable.isel({bands: 3}))
+    return is_rgba and _is_rgba(image.variable.transpose(bands, ...))
 
 
-def _is_alpha(band: Any) -> bool:
-    """Whether the fourth of four unnamed channels is alpha."""
-    sample = np.concatenate(
-        [np.ravel(np.asarray(band[w.slices()])) for w in sample_windows(band.shape, 3, 64)]
-    )
-    return looks_like_alpha(sample)
+def _is_rgba(pixels: Any) -> bool:
+    """Whether the fourth of four unnamed (band, y, x) channels is alpha."""
+    windows = sample_windows(pixels.shape, 3, 64)
+    if looks_like_alpha(np.concatenate([np.ravel(np.asarray(pixels[3, *w.slices()])) for w in windows])):
+        return True
+    return max(pixels.shape) <= SMALL_PICTURE and is_drawn_alpha(np.asarray(pixels))
 
 
 def _masked(data: Any, rule: NodataRule, has_alpha: bool) -> Any:

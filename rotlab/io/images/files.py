@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rasterio
+from dask.base import tokenize
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import RasterioError
 
-from ...geometry.georeference import UNPLACED, Georeference
-from ...geometry.square_view import ground_steps
+from ...imaging.bands import RGB
 from ...tiling.window import Window, sample_windows
-from ..paths import is_remote
+from .alpha import SMALL_PICTURE, is_drawn_alpha, looks_like_alpha
 from .handles import OpenFile
-from .nodata import can_hold, looks_like_alpha
+from .idle import keeping_files_open
+from .nodata import can_hold, holds_value
+from .placement import placement_of
 from .reader import unreadable
+from .remote import is_served
+from .scaling import Scaling
 
 Bands = int | str | Sequence[int | str] | None
 SEQUENTIAL_DRIVERS = ("PNG", "JPEG", "GIF", "BIGGIF")
@@ -31,34 +34,27 @@ class FileSource:
     `nodata` is as in `open_image`. `self.nodata` is the value still to be looked for in the pixels.
     """
 
-    def __init__(self, path: str, bands: Bands = None, nodata: float | None = None) -> None:
-        self.file = OpenFile(path)
+    def __init__(self, file: OpenFile, bands: Bands = None, nodata: float | None = None) -> None:
+        self.file = file
         with self.file.handle() as dataset:
-            if not dataset.count:
-                raise ValueError(
-                    f"{self.file.name} holds several images. Open it with xarray and pass one of them: "
-                    f"{', '.join(name.rsplit(':', 1)[-1] for name in dataset.subdatasets)}."
-                )
             self.driver: str = dataset.driver
             self.block_shape: tuple[int, int] = dataset.block_shapes[0]
-            self.georeference = _georeference(dataset, self.file.name)
+            self.georeference = placement_of(dataset, self.file.name)
             self.is_lossy, self._is_striped, self._in_order = _storage(dataset)
             self._size: tuple[int, int] = dataset.shape
             self._types = ["complex64" if name == "complex_int16" else name for name in dataset.dtypes]
-            colours, declared, flags = dataset.colorinterp, dataset.nodatavals, dataset.mask_flag_enums[0]
-            names = [
-                description or (colour.name if colour.name in ("red", "green", "blue", "alpha") else "")
-                for description, colour in zip(dataset.descriptions, colours, strict=True)
-            ]
+            colours, declared, flags = dataset.colorinterp, dataset.nodatavals, dataset.mask_flag_enums
+            scales, offsets, names = dataset.scales, dataset.offsets, _band_names(dataset)
             chosen = band_numbers(bands, names, self.file.name)
             self._palette = _palette(dataset, chosen[0]) if colours[chosen[0] - 1].name == "palette" else None
         use_masks = nodata is not False
-        self._reads_mask = use_masks and MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
         # A band that is asked for by name or number is data, whatever its tag.
         spare = [number for number in range(2, len(names) + 1) if bands is None or number not in chosen]
         self.alpha = self._find_alpha(spare, colours)
         self.bands = [number for number in chosen if number != self.alpha]
         self.alpha = self.alpha if use_masks else None
+        self._mask_bands = _mask_bands(self.bands, flags) if use_masks else []
+        self.scaling = Scaling.of([scales[n - 1] for n in self.bands], [offsets[n - 1] for n in self.bands])
         self.names = [names[n - 1] if names[n - 1] != "alpha" else "" for n in self.bands]
         self._stored_dtype = np.result_type(*(self._types[number - 1] for number in self.bands))
 
@@ -75,10 +71,11 @@ class FileSource:
                 self._palette[-1] = 255
             if self.nodata is not None and can_hold(self._stored_dtype, self.nodata):
                 self._palette[-1, int(self.nodata)] = 0
-            self.nodata, self.bands = None, self.bands[:1]
+            self.nodata, self.scaling = None, None
+            self.names = list(RGB) if len(self._palette) == 4 else [""]
 
     def __dask_tokenize__(self) -> object:
-        return self.file.__dask_tokenize__(), {k: repr(v) for k, v in vars(self).items() if k != "file"}
+        return self.file.__dask_tokenize__(), tokenize({k: v for k, v in vars(self).items() if k != "file"})
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -99,7 +96,7 @@ class FileSource:
 
     @property
     def _has_mask_layer(self) -> bool:
-        return self._reads_mask or self.alpha is not None
+        return bool(self._mask_bands) or self.alpha is not None
 
     def is_blank(self, window: Window) -> bool:
         """Whether a sparse GeoTIFF leaves out every block of the window."""
@@ -117,6 +114,7 @@ class FileSource:
         self._decode(Window(window.bottom - 1, window.right - 1, window.bottom, window.right))
         return True
 
+    @keeping_files_open()
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
         self.file.check_unchanged()
         if self._is_striped:
@@ -133,15 +131,24 @@ class FileSource:
         masks = []
         if self._has_mask_layer:
             pixels, masks = pixels[:-1], [pixels[-1] == 0]
-        masks += [band == v for band, v in zip(pixels, self._band_nodata, strict=False) if v is not None]
+        for band, value in zip(pixels, self._band_nodata, strict=False):
+            if value is not None and can_hold(band.dtype, value):
+                masks.append(holds_value(band[None], value))
         if self._palette is not None:
             colours = self._palette.take(pixels[0], axis=1)
             pixels, masks = colours[:-1], [*masks, colours[-1] == 0] if self.has_mask else []
         return pixels, (masks[0] if len(masks) == 1 else np.logical_or.reduce(masks)) if masks else None
 
+    def opacity(self) -> np.ndarray | None:
+        """The whole of the alpha band, or of the palette's, for a file that is small enough to hold."""
+        if self.alpha is None and (self._palette is None or self._palette[-1].min() == 255):
+            return None
+        stored = self._decode(Window.whole(self.shape))
+        return stored[-1] if self._palette is None else self._palette[-1].take(stored[0])
+
     def thumbnail(self, bands: list[int] | None = None) -> np.ndarray | None:
         """A remote file's smallest overview, which costs less to fetch than blocks from all over it."""
-        if not is_remote(self.file.path) or self._palette is not None:
+        if not is_served(self.file.path) or self._palette is not None:
             return None
         with self.file.handle() as dataset:
             factor = max(dataset.overviews(1), default=1)
@@ -156,7 +163,7 @@ class FileSource:
         wanted = self.bands if self.alpha is None else [*self.bands, self.alpha]
         try:
             with self.file.handle() as dataset:
-                shown = dataset.read_masks(1, window=span) > 0 if self._reads_mask else None
+                shown = self.shown(dataset, window=span)
                 if shown is not None and not shown.any():
                     return pixels
                 if len({self._types[number - 1] for number in wanted}) == 1:
@@ -167,8 +174,13 @@ class FileSource:
         except RasterioError as error:
             raise unreadable(self.file.name, window, error) from None
         if shown is not None:
-            pixels[-1] = shown if self.alpha is None else shown & (pixels[-1] != 0)
+            pixels[-1] = shown if self.alpha is None else shown * pixels[-1]
         return pixels
+
+    def shown(self, dataset: rasterio.DatasetReader, **place: Any) -> np.ndarray | None:
+        """Where GDAL's masks hide no band; None if there are no masks."""
+        masks = [dataset.read_masks(number, **place) > 0 for number in self._mask_bands]
+        return np.logical_and.reduce(masks) if masks else None
 
     def _find_alpha(self, candidates: list[int], colours: Sequence[ColorInterp]) -> int | None:
         """Tags mislead both ways: GDAL tags any fourth byte band as alpha, and often not a fifth."""
@@ -177,9 +189,21 @@ class FileSource:
             if is_tagged and self.driver in ("PNG", "WEBP") and len(colours) == 2:
                 return number
             may_be = is_tagged or (number == len(colours) >= 4 and colours[-1] == ColorInterp.undefined)
-            if may_be and looks_like_alpha(self._sample(number), is_tagged=is_tagged):
+            if may_be and (
+                looks_like_alpha(self._sample(number), is_tagged=is_tagged) or self._is_drawn(number)
+            ):
                 return number
         return None
+
+    def _is_drawn(self, number: int) -> bool:
+        if max(self._size) > SMALL_PICTURE or number > 4 or len(set(self._types)) > 1:
+            return False
+        try:
+            with self.file.handle() as dataset:
+                picture = dataset.read(range(1, number + 1))
+        except RasterioError:
+            return False  # the damage is reported, with its place, when the search reaches it
+        return is_drawn_alpha(picture, is_declared=self.driver in ("PNG", "WEBP"))
 
     def _sample(self, number: int) -> np.ndarray:
         """Values from all over one band; from more places if the first few are empty."""
@@ -222,9 +246,27 @@ def band_numbers(bands: Bands, names: Sequence[str], source: str) -> list[int]:
 def alpha_band_of(path: str) -> int | None:
     """The number of a file's alpha band, if it has one and can still be opened."""
     try:
-        return FileSource(path).alpha
+        return FileSource(OpenFile(path)).alpha
     except (OSError, ValueError):
         return None
+
+
+def _band_names(dataset: rasterio.DatasetReader) -> list[str]:
+    """Empty where a band has none."""
+    variable = dataset.tags(1).get("NETCDF_VARNAME", "") if dataset.count == 1 else ""
+    return [
+        description or (colour.name if colour.name in (*RGB, "alpha") else variable)
+        for description, colour in zip(dataset.descriptions, dataset.colorinterp, strict=True)
+    ]
+
+
+def _mask_bands(bands: list[int], flags: Sequence[Sequence[MaskFlags]]) -> list[int]:
+    """The bands with masks of their own, which no flag marks, and one that has the dataset's."""
+    own = [number for number in bands if not flags[number - 1]]
+    sharing = [
+        n for n in bands if MaskFlags.per_dataset in flags[n - 1] and MaskFlags.alpha not in flags[n - 1]
+    ]
+    return own + sharing[:1]
 
 
 def _storage(dataset: rasterio.DatasetReader) -> tuple[bool, bool, bool]:
@@ -259,34 +301,3 @@ def _palette(dataset: rasterio.DatasetReader, number: int) -> np.ndarray | None:
     for index, colour in entries.items():
         table[:, index] = colour
     return table[2:].copy() if (table[:2] == table[2]).all() else table
-
-
-def _georeference(dataset: rasterio.DatasetReader, name: str) -> Georeference | None:
-    """Where the file lies. Georeferencing that cannot be right is dropped, with a warning."""
-    crs = dataset.crs.to_wkt(version="WKT2_2019") if dataset.crs else None
-    points, points_crs = dataset.gcps
-    try:
-        if dataset.transform.to_gdal() not in (UNPLACED, (0, 1, 0, 0, 0, -1)) or (
-            crs and dataset.transform.e < 0
-        ):
-            placed = Georeference.from_geotransform(dataset.transform.to_gdal(), crs)
-        elif not points:
-            return None
-        elif crs and points_crs and points_crs != dataset.crs:
-            raise ValueError(
-                f"its control points are in {points_crs.to_string()[:60]}, which contradicts "
-                f"its declared CRS, {dataset.crs.to_string()[:60]}."
-            )
-        else:
-            table = [(point.row - 0.5, point.col - 0.5, point.x, point.y) for point in points]
-            placed = Georeference.from_points(
-                table, points_crs.to_wkt(version="WKT2_2019") if points_crs else crs
-            )
-        ground_steps(placed, dataset.shape)
-    except ValueError as error:
-        warnings.warn(
-            f"Ignoring the georeferencing of {Path(name).name}, so results are in pixels only: {error}",
-            stacklevel=2,
-        )
-        return None
-    return placed

@@ -8,45 +8,58 @@ import threading
 import uuid
 import warnings
 import weakref
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import rasterio
 import rasterio.env
+from rasterio._err import CPLE_BaseError
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from ..paths import file_version, is_remote, without_secrets
+from .idle import keeping_files_open, mark_read
+from .remote import close_connections, gdal_options, is_served
 from .strips import DecodedRows
 
 BLOCK_CACHE_BYTES = 64 * 2**20
-OPEN_FILES = 24  # files that keep their handles between reads
 WATCHED_FILES = 8  # of a dataset's files, those checked for changes at every read
 
 _lock = threading.Lock()
 _warnings_lock = threading.Lock()
 _alive: weakref.WeakValueDictionary[str, OpenFile] = weakref.WeakValueDictionary()
-_recently_read: OrderedDict[str, weakref.ref[OpenFile]] = OrderedDict()
 # A worker unpickles the reader for each task. This keeps its handles and decoded rows between tasks.
 _received: deque[OpenFile] = deque(maxlen=4)
+# A forked child never uses or closes its parent's handles: either would move the parent's file positions.
+_inherited: list[Any] = []
 
 
 class OpenFile:
-    """A raster file as it was when opened. Its handles close when the last array that uses it is dropped."""
+    """A raster file as it was when opened. Its handles close when the last array that uses it is dropped.
 
-    def __init__(self, path: str, key: str | None = None, versions: dict[str, Any] | None = None) -> None:
+    `path` may be GDAL's name for a part of a file. `options` are GDAL's, for every read.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        options: dict[str, Any] | None = None,
+        key: str | None = None,
+        versions: dict[str, Any] | None = None,
+    ) -> None:
         self.path = path
         self.name = without_secrets(path)
+        self.options = gdal_options(path) if options is None else options
         self.decoded = DecodedRows()
         self.versions = versions or {}
         self._key = key or uuid.uuid4().hex
         self._idle: list[rasterio.DatasetReader] = []
-        self._process = os.getpid()
         if versions is None:
+            if is_served(path):
+                self._forget_fetched_bytes()
             with self.handle() as dataset:
                 # A GIS writes statistics and overviews beside a file that it only shows.
                 parts = [path, *(name for name in dataset.files if not name.endswith((".aux.xml", ".ovr")))]
@@ -54,7 +67,7 @@ class OpenFile:
         _alive[self._key] = self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _receive, (self.path, self._key, self.versions, platform.node())
+        return _receive, (self.path, self.options, self._key, self.versions, platform.node())
 
     def __dask_tokenize__(self) -> Any:
         # Nothing cheap tells whether a server's file has changed, so no two openings share results.
@@ -72,70 +85,84 @@ class OpenFile:
     def handle(self) -> Iterator[rasterio.DatasetReader]:
         """A dataset that no other thread uses meanwhile."""
         bound_block_cache()
-        with _lock:
-            if self._process != os.getpid():  # a forked child would share its parent's file positions
-                self._idle, self._process, self.decoded = [], os.getpid(), DecodedRows()
-            dataset = self._idle.pop() if self._idle else None
-        with rasterio.Env(**self._options()):
-            if dataset is None:
+        with keeping_files_open(), self._environment():
+            try:
+                dataset = self._idle.pop()
+            except IndexError:
                 dataset = self._open()
             try:
                 yield dataset
+            except CPLE_BaseError as error:  # as when a TIFF's later pages are missing
+                dataset.close()
+                raise self._failure(error) from None
             except BaseException:
                 dataset.close()
                 raise
-        self._idle.append(dataset)
-        self._mark_read()
+            self._idle.append(dataset)
+            mark_read(self)
 
-    def _options(self) -> dict[str, Any]:
-        options = {
-            "VRT_SHARED_SOURCE": "1",  # within one handle; at 0, GDAL reuses idle sources, even stale ones
-            "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # that shortcut does not notice a truncated file
-        }
-        if self.path.startswith(("http://", "https://")):
-            options |= {
-                "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",
-                "GDAL_HTTP_MERGE_CONSECUTIVE_RANGES": "YES",
-                "GDAL_HTTP_CONNECTTIMEOUT": "30",
-                "GDAL_HTTP_LOW_SPEED_TIME": "60",
-                "GDAL_HTTP_LOW_SPEED_LIMIT": "1",
-                "GDAL_HTTP_MAX_RETRY": "3",
-                "GDAL_HTTP_RETRY_DELAY": "0.5",
-                "CPL_VSIL_CURL_NON_CACHED": "/vsicurl/",
-            }
-        return {name: value for name, value in options.items() if rasterio.env.get_gdal_config(name) is None}
+    def release(self) -> None:
+        """Drop the idle handles, which closes them, and the decoded rows."""
+        self._idle, self.decoded = [], DecodedRows()
+
+    def unlock(self) -> None:
+        while self._idle and not is_served(self.path):
+            self._idle.pop().close()
+
+    @contextmanager
+    def _environment(self) -> Iterator[None]:
+        # An Env restores the options that it is given, but it refuses to be given credentials.
+        credentials = {name: value for name, value in self.options.items() if name.startswith("AWS_")}
+        with rasterio.Env(**{name: self.options[name] for name in self.options.keys() - credentials}):
+            rasterio.env.setenv(**credentials)
+            yield
+
+    def _forget_fetched_bytes(self) -> None:
+        """GDAL keeps what it has fetched from an address, perhaps an older file, until a handle closes."""
+        with self._environment(), suppress(OSError):
+            self._open().close()
 
     def _open(self) -> rasterio.DatasetReader:
         try:
             with _warnings_lock, warnings.catch_warnings():
                 warnings.simplefilter("ignore", NotGeoreferencedWarning)
-                return rasterio.open(self.path if is_remote(self.path) else Path(self.path), sharing=False)
+                return rasterio.open(self.path, sharing=False)
         except RasterioError as error:
-            cause = without_secrets(str(error))
-            if "not recognized" in cause:
-                cause = "it is not an image in any format that GDAL reads."
-            elif not is_remote(self.path) and "denied" not in cause:
-                cause = f"it is truncated, damaged or not an image ({cause})."
-            raise OSError(f"Cannot open {self.name}: {cause}") from None
+            raise self._failure(error) from None
 
-    def _mark_read(self) -> None:
-        with _lock:
-            _recently_read[self._key] = weakref.ref(self)
-            _recently_read.move_to_end(self._key)
-            oldest = _recently_read.popitem(last=False)[1]() if len(_recently_read) > OPEN_FILES else None
-            if oldest is not None:
-                oldest._idle, oldest.decoded = [], DecodedRows()
+    def _failure(self, error: Exception) -> OSError:
+        cause = without_secrets(str(error))
+        if "not recognized" in cause:
+            cause = "it is not an image in any format that GDAL reads."
+        elif not is_remote(self.path) and "denied" not in cause and "No such file" not in cause:
+            cause = f"it is truncated, damaged or not an image ({cause})."
+        return OSError(f"Cannot open {self.name}: {cause}")
 
 
-def _receive(path: str, key: str, versions: dict[str, Any], machine: str) -> OpenFile:
+def _receive(
+    path: str, options: dict[str, Any], key: str, versions: dict[str, Any], machine: str
+) -> OpenFile:
     with _lock:
         file = _alive.get(key)
         if file is None:
             if machine != platform.node():  # another machine's copy has its own dates
                 versions = {name: file_version(name) or version for name, version in versions.items()}
-            file = OpenFile(path, key, versions)
+            file = OpenFile(path, options, key, versions)
             _received.append(file)
     return file
+
+
+def _start_afresh() -> None:
+    """In a forked child, whose locks may be held by threads that it does not have."""
+    global _lock, _warnings_lock
+    _lock, _warnings_lock = threading.Lock(), threading.Lock()
+    for file in _alive.values():
+        _inherited.append((file._idle, file.decoded))
+        file.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=close_connections, after_in_child=_start_afresh)
 
 
 @cache

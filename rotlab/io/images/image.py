@@ -3,43 +3,92 @@
 from __future__ import annotations
 
 import os
+import warnings
 from typing import Any
 
+import numpy as np
 import xarray as xr
+from PIL import Image
 
 from ...geometry.georeference import GRID_MAPPING
 from ...geometry.square_view import SquareView
+from ...imaging.bands import picked_bands
 from ...imaging.scene import Scene
-from .arrays import from_labelled, from_unlabelled, is_ready, only_image
+from ...tiling.sources import reader_of
+from .arrays import from_labelled, from_pillow, from_unlabelled, is_ready, only_image
+from .labels import band_labels, stack_dimension
 
 
-def as_image(image: Any) -> xr.DataArray:
-    """A (band, y, x) DataArray from a path, a list or glob of tiles, or a NumPy, Dask or xarray array.
+def as_image(image: Any, *, keep_alpha: bool = False) -> xr.DataArray:
+    """A (band, y, x) DataArray from a path, a list or glob of tiles, a Pillow image or any array.
 
-    Unlabelled colour arrays are (y, x, channel). Nodata and transparency become NaN, complex values their
-    magnitude and booleans 0 and 1. Other NumPy data is not copied, and lazy data stays lazy.
+    Nodata and transparency become NaN, complex values their magnitude and booleans 0 and 1. Other NumPy data
+    is not copied, and lazy data stays lazy. With `keep_alpha`, an array's alpha stays as its last band.
     """
-    if isinstance(image, xr.DataArray) and is_ready(image):
-        return image
+    image = opened(image)
+    if not isinstance(image, xr.DataArray):
+        return from_unlabelled(image, keep_alpha=keep_alpha)
+    if along := stack_dimension(image):
+        if image.sizes[along] > 1:
+            raise ValueError(
+                f"{image.attrs.get('source', 'The array')} is a stack of {image.sizes[along]} frames, which "
+                f"only find and track take. Choose one frame of the array, as in image.isel({along}=0)."
+            )
+        image = image.squeeze(along, drop=True)
+    return image if is_ready(image) else from_labelled(image, keep_alpha=keep_alpha)
+
+
+def opened(image: Any) -> Any:
+    """An array, which may be a stack of frames, for anything that stands for one."""
     if _is_path(image) or (isinstance(image, list | tuple) and image and all(map(_is_path, image))):
         from .opening import open_bands  # GDAL is slow to load, and arrays do not need it
 
         return open_bands(image)
-    if isinstance(image, xr.Dataset):
-        image = only_image(image)
-    if isinstance(image, xr.DataArray):
-        return from_labelled(image)
-    return from_unlabelled(image)
+    if isinstance(image, Image.Image):
+        return from_pillow(image)
+    return only_image(image) if isinstance(image, xr.Dataset) else image
+
+
+def first_frame(image: Any, purpose: str | None = None) -> xr.DataArray:
+    """`as_image` that takes the first frame of a stack, and says so if it is given a `purpose` for it."""
+    image = opened(image)
+    if along := stack_dimension(image):
+        if purpose and image.sizes[along] > 1:
+            warnings.warn(f"The image has {image.sizes[along]} frames. {purpose} the first.", stacklevel=3)
+        image = image.isel({along: 0}, drop=True)
+    return as_image(image)
+
+
+def opacity_of(picture: Any, image: xr.DataArray) -> np.ndarray | None:
+    """The (y, x) alpha of a small `picture`, whose `as_image` is `image`. None if it has none."""
+    source = getattr(reader_of(image.data), "source", None)
+    if source is not None and hasattr(source, "opacity"):
+        return source.opacity()
+    whole = as_image(picture, keep_alpha=True)
+    return whole[-1].to_numpy() if len(whole) > len(image) else None
+
+
+def with_bands(image: xr.DataArray, bands: tuple[int, ...] | None) -> xr.DataArray:
+    """The bands of a (band, y, x) image that `matched_bands` chose, in its order."""
+    if bands is None:
+        return image
+    coordinates = {
+        name: label[list(bands)] if label.dims == ("band",) else label
+        for name, label in image.coords.variables.items()
+    }
+    return xr.DataArray(picked_bands(image.data, bands), coordinates, image.dims, attrs=image.attrs).rename(
+        image.name
+    )
 
 
 def view_of(image: Any) -> SquareView:
-    """The square view of anything that `as_image` takes. It reads no pixels."""
-    return SquareView.of(as_image(image))
+    """The square view of an image, or of each frame of a stack. It reads no pixels."""
+    return SquareView.of(first_frame(image))
 
 
 def scene_of(image: Any) -> Scene:
     image = as_image(image)
-    return Scene(image.data, SquareView.of(image))
+    return Scene(image.data, SquareView.of(image), band_labels(image))
 
 
 def image_coordinates(image: Any) -> dict[str, Any]:

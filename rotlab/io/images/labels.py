@@ -9,8 +9,9 @@ import numpy as np
 import xarray as xr
 
 from ...geometry.georeference import GRID_MAPPING, Georeference, parse_crs
+from ...imaging.bands import with_default_names
 
-RGB = ("red", "green", "blue")
+STACK_DIMENSIONS = ("time", "frame")
 _NAMES = {
     "y": {"y", "dy", "lat", "latitude", "row", "rows", "line", "northing", "height"},
     "x": {"x", "dx", "lon", "long", "longitude", "col", "cols", "column", "pixel", "easting", "width"},
@@ -55,9 +56,49 @@ def map_coordinates(array: xr.DataArray | xr.Dataset, rows: Hashable, cols: Hash
         for new, old in (("y", rows), ("x", cols))
         if old in array.coords
     }
+    if (stated := _stated_transform(array, attrs.get("crs_wkt"))) is not None:
+        shape = array.sizes[rows], array.sizes[cols]
+        if len(coordinates) == 2 and stated.is_upright:
+            coordinates = _centred(coordinates, stated)
+            attrs["GeoTransform"] = " ".join(map(repr, stated.geotransform))
+        elif not coordinates and "GeoTransform" not in attrs:
+            if tuple(getattr(array.attrs.get("spec"), "shape", shape)) != shape:
+                raise ValueError(
+                    "The image was cropped and has no x and y coordinates, so its attribute 'transform' no "
+                    "longer says where it lies. Make it with coordinates, and crop it then."
+                )
+            return stated.coordinates(shape)
     if attrs:
         coordinates[GRID_MAPPING] = xr.Variable((), 0, attrs)
     return coordinates
+
+
+def _stated_transform(array: xr.DataArray | xr.Dataset, crs_text: str | None) -> Georeference | None:
+    """The attribute that stackstac leaves: an `Affine`, or its six or nine numbers."""
+    stated = array.attrs.get("transform", ())
+    numbers = np.ravel(tuple(stated) if hasattr(stated, "to_gdal") else stated)
+    if len(numbers) not in (6, 9) or numbers.dtype.kind not in "iuf":
+        return None
+    return Georeference.from_geotransform(numbers[[2, 0, 1, 5, 3, 4]], crs_text)
+
+
+def _centred(coordinates: dict[str, Any], grid: Georeference) -> dict[str, Any]:
+    """Coordinates that lie on the corners of the grid's pixels, moved to their centres."""
+    left, x_step, _, top, _, y_step = grid.geotransform
+    steps = {"y": (top, y_step), "x": (left, x_step)}
+    places = [(coordinates[name].values - start) / step for name, (start, step) in steps.items()]
+    on_corners = all(abs(place - place.round()).max() < 0.01 for place in places)
+    # The centres of blocks of 2 x 2 pixels, as `coarsen` leaves them, lie on corners too.
+    are_blocks = all(
+        len(at) > 1 and round(at[1] - at[0]) % 2 == 0 and abs(at[0] / (at[1] - at[0]) % 1 - 0.5) < 0.01
+        for at in places
+    )
+    if not on_corners or are_blocks:
+        return coordinates
+    return {
+        name: coordinates[name].copy(data=coordinates[name].values + step / 2)
+        for name, (_, step) in steps.items()
+    }
 
 
 def _grid_mapping(array: xr.DataArray | xr.Dataset, rows: Hashable, cols: Hashable) -> dict[str, Any]:
@@ -68,6 +109,8 @@ def _grid_mapping(array: xr.DataArray | xr.Dataset, rows: Hashable, cols: Hashab
             attrs = dict(array.coords[name].attrs)
             break
     crs = attrs.get("crs_wkt") or attrs.get("spatial_ref") or array.attrs.get("crs")
+    if not crs and isinstance(gdals := array.attrs.get("_CRS"), dict):
+        crs = gdals.get("wkt") or gdals.get("url")
     if not crs and "grid_mapping_name" in attrs:
         import pyproj
 
@@ -81,16 +124,36 @@ def _grid_mapping(array: xr.DataArray | xr.Dataset, rows: Hashable, cols: Hashab
     return attrs
 
 
-def band_names(image: xr.DataArray) -> tuple[str, ...]:
-    """A name for each band of a (band, y, x) image.
+def band_coordinates(array: xr.DataArray, bands: list[Hashable]) -> dict[str, xr.Variable]:
+    """The `band` and `band_name` coordinates for an array whose bands run along one dimension, or none."""
+    count = array.sizes[bands[0]] if bands else 1
+    coordinates = {
+        new: xr.Variable("band", np.atleast_1d(array.coords[old].values))
+        for new, old in (("band_name", "band_name"), ("band", bands[0] if bands else "band"))
+        if old in array.coords and array.coords[old].size == count
+    }
+    # rioxarray lists the names of all of a file's bands here, and numbers the bands from 1.
+    listed = np.atleast_1d(array.attrs.get("long_name", ()))
+    numbers = coordinates["band"].values if "band" in coordinates else np.arange(1, count + 1)
+    is_listed = numbers.dtype.kind in "iu" and (len(listed) == count or "band" in coordinates)
+    if is_listed and "band_name" not in coordinates and 1 <= numbers.min() <= numbers.max() <= len(listed):
+        coordinates["band_name"] = xr.Variable("band", [str(name or "") for name in listed[numbers - 1]])
+    return coordinates
 
-    It is "grey" for a lone one, else its own, else red, green and blue, or "band 1" and so on.
-    """
-    for name in ("band_name", "band") if image.shape[0] > 1 else ():
+
+def band_labels(image: xr.DataArray) -> tuple[str, ...]:
+    """What a (band, y, x) image itself calls each band; empty for a band that has no name."""
+    for name in ("band_name", "band"):
         if name in image.coords and image.coords[name].dtype.kind in "OUT":
             return tuple(map(str, image.coords[name].values))
-    return default_band_names(image.shape[0])
+    return ("",) * image.sizes["band"]
 
 
-def default_band_names(count: int) -> tuple[str, ...]:
-    return {1: ("grey",), 3: RGB}.get(count) or tuple(f"band {number + 1}" for number in range(count))
+def band_names(image: xr.DataArray) -> tuple[str, ...]:
+    """A name to show for each band of a (band, y, x) image."""
+    return with_default_names(band_labels(image))
+
+
+def stack_dimension(image: Any) -> str | None:
+    """The dimension along which a DataArray holds frames, if it has one."""
+    return next((name for name in STACK_DIMENSIONS if name in getattr(image, "dims", ())), None)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...imaging.bands import matched_bands
 from ...tiling.window import Window
 from .files import FileSource
 from .nodata import can_hold, holds_value
@@ -23,17 +24,25 @@ class MosaicSource:
         corners -= (top, left)
         assert first.georeference is not None
         self.tiles = list(tiles)
+        self._orders = {tile: _band_order(tile, first) for tile in tiles}
         self.georeference = first.georeference.sliced(top, 1, left, 1)
         self._bounds = np.hstack([corners, corners + [tile.shape[1:] for tile in tiles]])
         rows, cols = self._bounds[:, 2:].max(axis=0).tolist()
         self.shape = first.shape[0], rows, cols
-        self.dtype = np.result_type(*{tile.dtype for tile in tiles})
+        # Tiles that are packed alike are unpacked together, once their nodata is known.
+        self._scaling_differs = len({tile.scaling for tile in tiles}) > 1 or (
+            first.scaling is not None and any(self._orders.values())
+        )
+        self.scaling = None if self._scaling_differs else first.scaling
+        self.dtype = np.result_type(
+            *{self._unpacked(tile, np.empty((tile.shape[0], 0, 0), tile.dtype)).dtype for tile in tiles}
+        )
         self.bands, self.names = first.bands, first.names
         self.block_shape = first.block_shape
         self.is_lossy = any(tile.is_lossy for tile in tiles)
         self.declares_nodata = any(tile.declares_nodata or tile.has_mask for tile in tiles)
         # One shared value is judged on the whole mosaic, so that a seam does not cut an overexposed patch.
-        self._nodata_differs = len({tile.nodata for tile in tiles}) > 1
+        self._nodata_differs = len({tile.nodata for tile in tiles}) > 1 or self._scaling_differs
         self.nodata = None if self._nodata_differs else first.nodata
         self.has_mask = self._nodata_differs or any(tile.has_mask for tile in tiles) or not self._is_covered()
 
@@ -54,7 +63,7 @@ class MosaicSource:
         pieces = self._pieces(window)
         if len(pieces) == 1 and pieces[0][1].shape == window.shape and not self._nodata_differs:
             pixels, masked = pieces[0][0].read(pieces[0][1])
-            return pixels.astype(self.dtype, copy=False), masked
+            return self._unpacked(pieces[0][0], pixels).astype(self.dtype, copy=False), masked
         result = np.zeros((self.shape[0], *window.shape), self.dtype)
         # 0 for no pixel yet, 1 for a fill value that another tile's data may replace, 2 for data.
         worth = np.zeros(window.shape, np.uint8)
@@ -71,9 +80,15 @@ class MosaicSource:
             if masked is not None:
                 offered[masked] = 0
             better = offered > worth[place]
-            np.copyto(result[:, *place], pixels, where=True if better.all() else better)
+            np.copyto(result[:, *place], self._unpacked(tile, pixels), where=True if better.all() else better)
             np.maximum(worth[place], offered, out=worth[place])
         return result, worth == 0 if self.has_mask else None
+
+    def _unpacked(self, tile: FileSource, pixels: np.ndarray) -> np.ndarray:
+        """A tile's pixels in the units and the order of bands that all share."""
+        if self._scaling_differs and tile.scaling:
+            pixels = tile.scaling.applied(pixels)
+        return pixels[list(order)] if (order := self._orders[tile]) else pixels
 
     def _pieces(self, window: Window) -> list[tuple[FileSource, Window, tuple[slice, slice]]]:
         """Each tile that meets the window, the part of it that does, and where that lies in the window."""
@@ -95,6 +110,10 @@ class MosaicSource:
         for bounds in self._bounds:
             covered[slice(*rows.searchsorted(bounds[::2])), slice(*cols.searchsorted(bounds[1::2]))] = True
         return bool(covered.all())
+
+
+def _band_order(tile: FileSource, first: FileSource) -> tuple[int, ...] | None:
+    return matched_bands(first.names, tile.names, owners=(first.file.name, tile.file.name))
 
 
 def _corner(tile: FileSource, first: FileSource) -> tuple[int, int]:

@@ -78,23 +78,22 @@ def holds_value(pixels: np.ndarray, value: float) -> np.ndarray:
     measurement, and spoils the pixel from a single band.
     """
     combine = np.logical_and if value in (0, 255) else np.logical_or
-    typed = pixels.dtype.type(value)
-    found = pixels[0] == typed
+    found = _equals(pixels[0], value)
     for band in pixels[1:]:
-        combine(found, band == typed, out=found)
+        combine(found, _equals(band, value), out=found)
     return found
 
 
-def looks_like_alpha(sample: np.ndarray, *, is_tagged: bool = False) -> bool:
-    """Whether a band is transparency, nearly all clear or opaque, and not a measurement such as infrared."""
-    if sample.dtype.kind == "c":
-        return False
-    shown = sample[sample > 0]
-    if not shown.size:
-        return is_tagged
-    opaque = shown.max()
-    # Feathered seams leave many values between, but no measurement is this often at its exact maximum.
-    return bool((is_tagged or opaque in (1, 255, 4095, 32767, 65535)) and np.mean(shown == opaque) >= 0.5)
+def _equals(band: np.ndarray, value: float) -> np.ndarray:
+    """GDAL's test for its mask. A tag holds its value as text, often rounded, so floats need only be close.
+
+    Near the ends of the range the sum overflows, and so -3.40282e+38 stands for float32's minimum.
+    """
+    if band.dtype.kind != "f" or not value:
+        return band == band.dtype.type(value)
+    typed, closeness = band.dtype.type(value), 2 * np.finfo(np.float32).eps
+    with np.errstate(over="ignore", invalid="ignore"):
+        return (band == typed) | (abs(band - typed) < closeness * abs(band + typed))
 
 
 def working_dtype(dtype: np.dtype, *, can_mask: bool) -> np.dtype:

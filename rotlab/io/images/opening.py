@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import glob
 import numbers
-import os
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,18 +13,21 @@ import xarray as xr
 from dask.base import tokenize
 
 from ...geometry.georeference import GRID_MAPPING
+from ...geometry.orientation import ORIENTATION
 from ...tiling.sources import without_band_axis
-from ..paths import ZARR_MARKERS, is_remote, without_secrets
+from ..paths import without_secrets
 from .arrays import DIMENSIONS, from_labelled, from_unlabelled, only_image
 from .collar import has_collar
 from .files import Bands, FileSource, band_numbers
-from .labels import band_names, default_band_names
+from .handles import OpenFile
+from .idle import keeping_files_open
+from .labels import band_labels, band_names, stack_dimension
+from .locating import Paths, expanded, is_gdals_zarr, is_zarr
 from .mosaic import MosaicSource
 from .nodata import NodataRule, can_hold
+from .orientation import TurnedSource, orientation_of
+from .parts import frames_of, variables_of
 from .reader import Reader
-
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-SIDECARS = (".xml", ".msk", ".ovr", ".prj", ".wld", ".tfw", ".jgw", ".pgw", ".j2w")
 
 
 def open_image(path: Paths, *, bands: Bands = None, nodata: float | None = None) -> xr.DataArray:
@@ -35,10 +36,11 @@ def open_image(path: Paths, *, bands: Bands = None, nodata: float | None = None)
     Parameters
     ----------
     path : path, URL or list
-        Any raster that GDAL reads, the URL of a cloud-optimised GeoTIFF, a Zarr store, or a list or glob of
-        adjoining tiles.
+        Any raster that GDAL reads, the URL of a cloud-optimised GeoTIFF, a Zarr store, a variable as in
+        "scene.nc/red", or a list or glob of adjoining tiles.
     bands : int, str or list, optional
-        The bands to keep, by name or by number from 1. By default, all but an alpha band.
+        The bands to keep, by name or by number from 1, or the variables to take as bands. By default, all
+        but an alpha band.
     nodata : float or False, optional
         A value to treat as nodata, in place of the declared one and of any guess about overexposed patches
         or a black collar. Alpha bands and masks still apply. `False` makes every pixel data.
@@ -46,9 +48,9 @@ def open_image(path: Paths, *, bands: Bands = None, nodata: float | None = None)
     Returns
     -------
     xarray.DataArray
-        (y, x) if it has one band, else (band, y, x). Integer images that can have no nodata keep their
-        dtype; the others become floating point. Palettes are expanded, and complex values become their
-        magnitude.
+        (y, x) if it has one band, else (band, y, x). A stack has `frame` or `time` before these. Integer
+        images that can have no nodata, scale or offset keep their dtype; the others become floating point.
+        Palettes are expanded, and complex values become their magnitude.
 
     Examples
     --------
@@ -60,19 +62,20 @@ def open_image(path: Paths, *, bands: Bands = None, nodata: float | None = None)
     if image.sizes["band"] > 1:
         return image
     flat = image.isel(band=0, drop=True)
-    return flat.copy(deep=False, data=without_band_axis(image.data))
+    if name := band_labels(image)[0]:
+        flat.attrs = flat.attrs | {"long_name": name}
+    return flat if stack_dimension(flat) else flat.copy(deep=False, data=without_band_axis(image.data))
 
 
+@keeping_files_open()
 def open_bands(path: Paths, *, bands: Bands = None, nodata: float | None = None) -> xr.DataArray:
     """`open_image`, always with a band axis."""
     if nodata is True or not (nodata is None or isinstance(nodata, numbers.Real)):
         raise TypeError(f"nodata must be a number, or False for none, not {nodata!r}.")
-    paths = _expand(path)
-    if len(paths) == 1 and _is_zarr(paths[0]):
-        image = _open_zarr(paths[0], bands, nodata)
-    else:
-        tiles = [FileSource(name, bands, nodata) for name in paths]
-        image = _labelled(tiles[0] if len(tiles) == 1 else MosaicSource(tiles), nodata)
+    paths = expanded(path)
+    frames = list(Opener(nodata).frames(paths, bands))
+    along = "time" if "time" in frames[0].coords else "frame"
+    image = _joined(frames, along) if len(frames) > 1 else frames[0].drop_vars(along, errors="ignore")
     names = [without_secrets(name) for name in paths]
     image.attrs["source"] = names[0] if len(names) == 1 else names
     if GRID_MAPPING in image.coords:
@@ -81,30 +84,141 @@ def open_bands(path: Paths, *, bands: Bands = None, nodata: float | None = None)
     return image
 
 
-def _labelled(source: FileSource | MosaicSource, nodata: float | None) -> xr.DataArray:
-    rule = _declared_rule(source) if nodata is None else _given_rule(source.nodata, source.dtype)
-    data = Reader(source, rule).lazy(f"image-{tokenize(source, rule)}")
-    coordinates: dict[str, Any] = {}
-    if source.georeference is not None:
-        coordinates = source.georeference.coordinates(source.shape)
-    count = source.shape[0]
-    is_expanded = count != len(source.bands)
-    coordinates["band"] = np.arange(1, count + 1) if is_expanded else source.bands
-    if count > 1 and not is_expanded and any(source.names):
-        names = tuple(name or f"band {n}" for name, n in zip(source.names, source.bands, strict=True))
-        if names != default_band_names(count):
-            coordinates["band_name"] = ("band", list(names))
-    return xr.DataArray(data, coordinates, DIMENSIONS).rename(None)
+class Opener:
+    """Opens the frames of one image or sequence. What it must guess, it guesses from the first."""
+
+    def __init__(self, nodata: float | None = None) -> None:
+        self._nodata = nodata
+        self._has_collar: bool | None = None
+
+    def frames(self, paths: list[str], bands: Bands = None) -> Iterator[xr.DataArray]:
+        """Each (band, y, x) frame of a file or store, or of a mosaic of files."""
+        if len(paths) == 1 and is_zarr(paths[0]) and not is_gdals_zarr(paths[0]):
+            return self._stored_frames(paths[0], bands)
+        files = [OpenFile(path) for path in paths]
+        if variables_of(files[0]):
+            return self._variables(files, bands)
+        if frames_of(files[0]):
+            return self._pages(files, bands)
+        return iter([self._labelled([FileSource(file, bands, self._nodata) for file in files])])
+
+    def _variables(self, files: list[OpenFile], bands: Bands) -> Iterator[xr.DataArray]:
+        listed = [variables_of(file) for file in files]
+        shared = [name for name in listed[0] if all(name in variables for variables in listed)]
+        if not (names := _named_variables(bands, shared)):
+            raise ValueError(
+                f"{files[0].name} holds several images: {', '.join(shared)}. Choose one or more with bands=."
+            )
+        return _as_bands({name: self.frames([variables[name] for variables in listed]) for name in names})
+
+    def _pages(self, files: list[OpenFile], bands: Bands) -> Iterator[xr.DataArray]:
+        layouts = [frames_of(file) or [] for file in files]
+        if len({np.shape([[part.path for part in frame] for frame in layout]) for layout in layouts}) > 1:
+            raise ValueError(f"The tiles beside {files[0].name} do not all have its frames and channels.")
+        place = None
+        for frame in zip(*layouts, strict=True):
+            channels = []
+            for parts in zip(*frame, strict=True):
+                own = (OpenFile(part.path, file.options) for part, file in zip(parts, files, strict=True))
+                tiles = [FileSource(file, parts[0].bands, self._nodata) for file in own]
+                # Often only the first page says where all of them lie.
+                place = place or [tile.georeference for tile in tiles]
+                for tile, georeference in zip(tiles, place, strict=True):
+                    tile.georeference = tile.georeference or georeference
+                channels.append(self._labelled(tiles))
+            image = _side_by_side(channels, [part.name for part in frame[0]])
+            yield _chosen(image.assign_coords(band=np.arange(1, len(image) + 1)), bands, files[0].name)
+
+    def _stored_frames(self, path: str, bands: Bands) -> Iterator[xr.DataArray]:
+        from .stores import open_store  # Zarr is slow to load
+
+        stored = open_store(path)
+        if not isinstance(stored, xr.Dataset):
+            whole = stored if isinstance(stored, xr.DataArray) else from_unlabelled(stored)
+        elif names := _named_variables(bands, list(map(str, stored.data_vars))):
+            return _as_bands({name: self._array_frames(stored[name], path) for name in names})
+        else:
+            whole = only_image(stored)
+        return (_chosen(frame, bands, without_secrets(path)) for frame in self._array_frames(whole, path))
+
+    def _array_frames(self, stored: xr.DataArray, path: str) -> Iterator[xr.DataArray]:
+        stored.encoding["source"] = without_secrets(path)
+        rule = None if self._nodata is None else _given_rule(self._nodata, stored.dtype)
+        if not (along := stack_dimension(stored)):
+            yield from_labelled(stored, rule)
+            return
+        for number, label in enumerate(stored[along].values):
+            yield from_labelled(stored.isel({along: number}, drop=True), rule).assign_coords({along: label})
+
+    def _labelled(self, tiles: list[FileSource]) -> xr.DataArray:
+        source = tiles[0] if len(tiles) == 1 else MosaicSource(tiles)
+        rule = self._rule(source)
+        orientation = orientation_of(tiles[0])
+        shown = source if orientation is None else TurnedSource(tiles[0], orientation)
+        data = Reader(shown, rule, source.scaling).lazy(f"image-{tokenize(source, rule)}")
+        coordinates: dict[str, Any] = {}
+        if source.georeference is not None:
+            coordinates = source.georeference.coordinates(source.shape)
+        count = source.shape[0]
+        coordinates["band"] = source.bands if count == len(source.bands) else np.arange(1, count + 1)
+        if any(source.names):
+            coordinates["band_name"] = ("band", source.names)
+        attrs = {} if orientation is None else {ORIENTATION: orientation.record}
+        return xr.DataArray(data, coordinates, DIMENSIONS, attrs=attrs).rename(None)
+
+    def _rule(self, source: FileSource | MosaicSource) -> NodataRule:
+        if self._nodata is not None:
+            return _given_rule(source.nodata, source.dtype)
+        rule = NodataRule.declared(source.nodata, source.dtype)
+        if source.is_lossy and rule.value == 0:
+            return replace(rule, collar="smeared")
+        if source.declares_nodata or (source.has_mask and isinstance(source, FileSource)):
+            return rule  # a mosaic's mask may be only its gaps
+        if self._has_collar is None:
+            self._has_collar = has_collar(source)
+            if self._has_collar:
+                warnings.warn(
+                    "The image declares no nodata, but seems to have a black collar, so wide black areas "
+                    "are taken for nodata. If they are data, use open_image(path, nodata=False), or "
+                    "--nodata none.",
+                    stacklevel=2,
+                )
+        return replace(rule, collar="smeared" if source.is_lossy else "exact") if self._has_collar else rule
 
 
-def _declared_rule(source: FileSource | MosaicSource) -> NodataRule:
-    rule = NodataRule.declared(source.nodata, source.dtype)
-    if source.is_lossy and rule.value == 0:
-        return replace(rule, collar="smeared")
-    has_mask = source.has_mask and isinstance(source, FileSource)  # a mosaic's may be only its gaps
-    if not source.declares_nodata and not has_mask and has_collar(source):
-        return replace(rule, collar="smeared" if source.is_lossy else "exact")
-    return rule
+def _named_variables(bands: Bands, variables: list[str]) -> list[str]:
+    """The variables that `bands` names; none if it is no list of them."""
+    names = [bands] if isinstance(bands, str) else bands if isinstance(bands, list | tuple) else []
+    return list(map(str, names)) if set(names) <= set(variables) else []
+
+
+def _as_bands(variables: dict[str, Iterator[xr.DataArray]]) -> Iterator[xr.DataArray]:
+    """The frames of several variables, each of which is a band."""
+    for layers in zip(*variables.values(), strict=True):
+        image = _side_by_side(list(layers), list(variables))
+        yield image.assign_coords(band=list(variables)) if len(image) == len(layers) else image
+
+
+def _side_by_side(layers: list[xr.DataArray], names: list[str]) -> xr.DataArray:
+    """One image with the bands of all. Layers of one band lend it their names."""
+    if len(layers) == 1:
+        return layers[0]
+    if len({layer.shape[1:] for layer in layers}) > 1:
+        raise ValueError(f"{', '.join(names)} differ in size, so they cannot be the bands of one image.")
+    image = _joined([layer.drop_vars(["band", "band_name"], errors="ignore") for layer in layers], "band")
+    return (
+        image.assign_coords(band_name=("band", names)) if len(image) == len(layers) and any(names) else image
+    )
+
+
+def _joined(images: list[xr.DataArray], along: str) -> xr.DataArray:
+    return xr.concat(images, along, coords="minimal", compat="override", join="exact")
+
+
+def _chosen(image: xr.DataArray, bands: Bands, source: str) -> xr.DataArray:
+    if bands is None:
+        return image
+    return image.isel(band=[number - 1 for number in band_numbers(bands, band_names(image), source)])
 
 
 def _given_rule(nodata: float | None, dtype: np.dtype) -> NodataRule:
@@ -113,75 +227,3 @@ def _given_rule(nodata: float | None, dtype: np.dtype) -> NodataRule:
     if not can_hold(dtype, nodata):
         raise ValueError(f"nodata={nodata!r} cannot occur in an image of {dtype}. Give a value that can.")
     return NodataRule(nodata)
-
-
-def _expand(path: Paths) -> list[str]:
-    """Absolute paths, so that they hold on a worker and after a change of directory."""
-    if isinstance(path, list | tuple):
-        if not path:
-            raise ValueError("The list of tiles is empty.")
-        return list(dict.fromkeys(name for item in path for name in _expand(item)))
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"open_image takes a path, a URL or a list of them, not {type(path).__name__}.")
-    if is_remote(os.fspath(path)):
-        return [os.fspath(path)]
-    local = Path(path).expanduser()
-    if not local.exists():
-        matches = sorted(glob.glob(str(local), recursive=True))  # noqa: PTH207
-        tiles = [str(Path(name).absolute()) for name in matches if not name.lower().endswith(SIDECARS)]
-        if not tiles:
-            cause = "no file matches it" if glob.has_magic(str(local)) else "there is no such file"
-            raise FileNotFoundError(f"Cannot open {path}: {cause}.")
-        return tiles
-    if local.is_dir() and not _is_zarr(str(local)):
-        raise IsADirectoryError(
-            f"Cannot open {path}: it is a folder. To join the tiles in it, give a pattern such as "
-            f"'{local / '*.tif'}'."
-        )
-    if local.is_file() and not local.stat().st_size:
-        raise OSError(f"Cannot open {path}: the file is empty.")
-    return [str(local.absolute())]
-
-
-def _is_zarr(path: str) -> bool:
-    if is_remote(path):
-        return path.rstrip("/").endswith(".zarr")
-    return any((Path(path) / name).is_file() for name in ZARR_MARKERS)
-
-
-def _open_zarr(path: str, bands: Bands, nodata: float | None) -> xr.DataArray:
-    """A store that holds one image, one variable's folder in a store, or variables chosen as bands."""
-    import zarr
-
-    try:
-        node = zarr.open(path, mode="r")
-    except (ValueError, KeyError, TypeError) as error:
-        raise OSError(without_secrets(f"Cannot open {path} as a Zarr store: {error}")) from None
-    parent = str(Path(path).parent)
-    if isinstance(node, zarr.Array) and not _is_zarr(parent):
-        stored = from_unlabelled(node)
-    else:
-        dataset = xr.open_dataset(
-            parent if isinstance(node, zarr.Array) else path,
-            engine="zarr",
-            consolidated=False,
-            cache=False,
-            mask_and_scale=False,
-            decode_coords="all",
-        )
-        variables = [bands] if isinstance(bands, str) else bands
-        if isinstance(node, zarr.Array):
-            stored = dataset[Path(path).name]
-        elif isinstance(variables, list | tuple) and variables and set(variables) <= set(dataset.data_vars):
-            layers = [_open_zarr(f"{path}/{name}", None, nodata) for name in variables]
-            if len(layers) == 1:
-                return layers[0]
-            joined = xr.concat(layers, "band")
-            return joined.assign_coords(band=variables) if len(joined) == len(layers) else joined
-        else:
-            stored = only_image(dataset)
-    stored.encoding["source"] = without_secrets(path)
-    image = from_labelled(stored, None if nodata is None else _given_rule(nodata, stored.dtype))
-    if bands is None:
-        return image
-    return image.isel(band=[number - 1 for number in band_numbers(bands, band_names(image), path)])

@@ -14,6 +14,7 @@ from ...tiling.window import Window
 from ..paths import without_secrets
 from ..xarray_internals import backing_paths
 from .nodata import NodataRule, with_nan, working_dtype
+from .scaling import Scaling
 
 CHUNK_SIDE = 2048
 
@@ -87,6 +88,7 @@ class Reader:
 
     source: Source
     rule: NodataRule
+    scaling: Scaling | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -94,6 +96,8 @@ class Reader:
 
     @property
     def dtype(self) -> np.dtype:
+        if self.scaling:
+            return self.scaling.dtype(self.source.dtype)
         return working_dtype(self.source.dtype, can_mask=self.source.has_mask or self.rule.can_mask)
 
     def is_blank(self, window: Window) -> bool:
@@ -113,7 +117,12 @@ class Reader:
         missing = None if missing is None else missing[rows, cols]
         if missing is not None and missing.all():
             return self._all_nodata(window)
-        return with_nan(pixels[:, rows, cols], missing, self.dtype)
+        return self.values(pixels[:, rows, cols], missing)
+
+    def values(self, stored: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
+        """What stored pixels stand for."""
+        pixels = with_nan(stored, missing, self.dtype)
+        return self.scaling.applied(pixels) if self.scaling else pixels
 
     def _all_nodata(self, window: Window) -> np.ndarray:
         """One row, repeated by a stride of zero: it costs no memory, and scans of it stay in the cache."""

@@ -10,26 +10,22 @@ from typing import Any
 
 import xarray as xr
 
-from ...tiling.window import Window
+from ..paths import without_secrets
+from .labels import STACK_DIMENSIONS, stack_dimension
 
-TIFF_SUFFIXES = (".tif", ".tiff")
-FRAME_SUFFIXES = (*TIFF_SUFFIXES, ".png", ".jpg", ".jpeg", ".jp2", ".bmp", ".pgm", ".ppm", ".webp")
-_NOT_A_FRAME = 0b101  # the bits of NewSubfileType that mark an overview and a mask
+FRAME_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jp2", ".bmp", ".pgm", ".ppm", ".webp")
 
 
 def each_frame(frames: Any) -> tuple[Iterator[Any], dict[str, Any]]:
     """The images of a sequence, and the coordinates along `frame` that it brings."""
     if isinstance(frames, str | os.PathLike):
-        path = Path(frames).expanduser()
-        if not path.exists():
-            raise FileNotFoundError(f"Cannot open {path}: there is no such file or folder.")
-        return (_files(path) if path.is_dir() else _pages(path)), {}
+        return _read(os.fspath(frames)), {}
     if getattr(frames, "ndim", 3) not in (3, 4):
         raise ValueError(
             f"An array of frames is (frame, y, x) or (frame, y, x, channel), but this one is {frames.shape}."
         )
     if isinstance(frames, xr.DataArray):
-        along = next((name for name in ("frame", "time") if name in frames.dims), frames.dims[0])
+        along = stack_dimension(frames) or frames.dims[0]
         if along in ("band", "y", "x"):
             raise ValueError(f"Frames need a 'frame' or 'time' dimension, but these have {frames.dims}.")
         labels = {
@@ -53,9 +49,26 @@ def _natural_order(path: Path) -> tuple[list[str | int], str]:
     return [int(piece) if number % 2 else piece for number, piece in enumerate(pieces)], path.name
 
 
-def _files(folder: Path) -> Iterator[xr.DataArray]:
-    from .opening import open_bands  # GDAL is slow to load, and arrays do not need it
+def _read(path: str) -> Iterator[xr.DataArray]:
+    """The frames of a folder of pictures, or of one file or store that holds several."""
+    from .locating import expanded, is_zarr
+    from .opening import Opener  # GDAL is slow to load, and arrays do not need it
 
+    folder, opener = Path(path).expanduser(), Opener()
+    is_folder = folder.is_dir() and not is_zarr(str(folder))
+    count = 0
+    for name in _pictures_in(folder) if is_folder else [path]:
+        for frame in opener.frames(expanded(name)):
+            count += 1
+            yield frame.drop_vars(STACK_DIMENSIONS, errors="ignore").compute(scheduler="synchronous")
+    if count < 2 and not is_folder:
+        raise ValueError(
+            f"{without_secrets(path)} does not hold a frame on each of several pages. For a video, pass its "
+            "decoded frames."
+        )
+
+
+def _pictures_in(folder: Path) -> list[Path]:
     paths = [
         path
         for path in folder.iterdir()
@@ -63,47 +76,4 @@ def _files(folder: Path) -> Iterator[xr.DataArray]:
     ]
     if not paths:
         raise ValueError(f"{folder} holds no frames: no name in it ends in {', '.join(FRAME_SUFFIXES)}.")
-    for path in sorted(paths, key=_natural_order):
-        yield open_bands(path).compute(scheduler="synchronous")
-
-
-def _pages(path: Path) -> Iterator[xr.DataArray]:
-    """GDAL decodes each page, as it does every other file."""
-    from .files import FileSource
-    from .nodata import NodataRule
-    from .reader import Reader
-
-    for offset in _page_offsets(path):
-        source = FileSource(f"GTIFF_DIR:off:{offset}:{path}")
-        pixels = Reader(source, NodataRule.declared(source.nodata, source.dtype)).read(
-            Window.whole(source.shape)
-        )
-        coordinates = source.georeference.coordinates(source.shape) if source.georeference else None
-        yield xr.DataArray(pixels, coordinates, ("band", "y", "x"))
-
-
-def _page_offsets(path: Path) -> list[int]:
-    """Where the pages of a TIFF begin, leaving out its overviews and masks."""
-    import tifffile
-
-    if path.suffix.lower() not in TIFF_SUFFIXES:
-        raise ValueError(
-            f"{path} is neither a folder nor a multi-page TIFF. For a video, pass its decoded frames."
-        )
-    try:
-        with tifffile.TiffFile(path) as tiff:
-            offsets = [page.offset for page in tiff.pages if not page.aspage().subfiletype & _NOT_A_FRAME]
-            # The last page ends the chain with a zero, unless the rest of the file is missing.
-            tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-            if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
-                raise OSError(f"Cannot read {path}: it is cut short after page {len(offsets)}.")
-            series = tiff.series[0]
-            stacked = series.shape[: series.ndim - series.keyframe.ndim]
-    except tifffile.TiffFileError as error:
-        raise OSError(f"Cannot read {path}: {error}.") from error
-    if len(offsets) < 2 or sum(size > 1 for size in stacked) > 1:
-        raise ValueError(
-            f"{path} does not hold one frame on each of several pages: it has {len(offsets)} for an array of "
-            f"shape {series.shape}. Read it, and pass the frames as an array."
-        )
-    return offsets
+    return sorted(paths, key=_natural_order)

@@ -18,9 +18,10 @@ from rasterio.control import GroundControlPoint
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from ...geometry.georeference import GRID_MAPPING, georeference_of
+from ...imaging.bands import RGB
 from ...tiling.scheduler import Scheduler, joined_threads
 from ..images.handles import bound_block_cache
-from ..images.labels import RGB, map_coordinates, spatial_dimensions
+from ..images.labels import map_coordinates, spatial_dimensions
 from ..xarray_internals import is_unread
 from .atomic import atomic_path
 from .metadata import storable

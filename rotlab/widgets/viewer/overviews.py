@@ -8,7 +8,6 @@ import numpy as np
 from rasterio.enums import ColorInterp
 
 from ...io.images.files import FileSource
-from ...io.images.nodata import with_nan
 from ...io.images.reader import Reader
 from ...tiling.sources import Array, reader_of
 from ...tiling.window import Window
@@ -46,5 +45,5 @@ class Overviews:
             if self.source.alpha is not None:
                 masked = dataset.read(self.source.alpha, **place) == 0
             else:
-                masked = dataset.read_masks(1, **place) == 0 if self.source.has_mask else None
-        return with_nan(pixels, self.reader.rule.missing(pixels, masked), self.reader.dtype)
+                masked = None if (shown := self.source.shown(dataset, **place)) is None else ~shown
+        return self.reader.values(pixels, self.reader.rule.missing(pixels, masked))

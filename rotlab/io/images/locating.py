@@ -1,0 +1,66 @@
+"""From what a user gives as a path to the files, stores or addresses that it stands for."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..paths import ZARR_MARKERS, is_remote
+from .parts import part_name
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+SIDECARS = (".xml", ".msk", ".ovr", ".prj", ".wld", ".tfw", ".jgw", ".pgw", ".j2w")
+
+
+def expanded(path: Paths) -> list[str]:
+    """Absolute paths, so that they hold on a worker and after a change of directory."""
+    if isinstance(path, list | tuple):
+        if not path:
+            raise ValueError("The list of tiles is empty.")
+        return list(dict.fromkeys(name for item in path for name in expanded(item)))
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"open_image takes a path, a URL or a list of them, not {type(path).__name__}.")
+    local = Path(path).expanduser()
+    if not os.path.exists(local) and (part := part_name(os.fspath(path))):  # noqa: PTH110, which takes any text
+        return [part]
+    if is_remote(os.fspath(path)):
+        return [os.fspath(path)]
+    if not local.exists():
+        matches = sorted(glob.glob(str(local), recursive=True))  # noqa: PTH207
+        tiles = [str(Path(name).absolute()) for name in matches if not name.lower().endswith(SIDECARS)]
+        if not tiles:
+            cause = "no file matches it" if glob.has_magic(str(local)) else "there is no such file"
+            raise FileNotFoundError(f"Cannot open {path}: {cause}.")
+        return tiles
+    if local.is_dir() and not is_zarr(str(local)):
+        raise IsADirectoryError(
+            f"Cannot open {path}: it is a folder. To join the tiles in it, give a pattern such as "
+            f"'{local / '*.tif'}'."
+        )
+    if local.is_file() and not local.stat().st_size:
+        raise OSError(f"Cannot open {path}: the file is empty.")
+    return [str(local.absolute())]
+
+
+def is_zarr(path: str) -> bool:
+    if is_remote(path):
+        return bool(re.match(r"(\w+://|/vsi)[^?]*\.zarr(/|\?|$)", path))
+    return any((Path(path) / name).is_file() for name in ZARR_MARKERS)
+
+
+def is_gdals_zarr(path: str) -> bool:
+    """Whether GDAL wrote a local store, in a dialect of its own that only it reads whole."""
+    folder = Path(path)
+    descriptions = (
+        file
+        for name in (".zattrs", "zarr.json")
+        for depth in ("", "*/")
+        for file in folder.glob(depth + name)
+    )
+    return not is_remote(path) and (
+        any((place / "pam.aux.xml").is_file() for place in (folder, folder.parent) if is_zarr(str(place)))
+        or any(re.search(rb'"(_CRS|COLOR_INTERPRETATION)"', file.read_bytes()) for file in descriptions)
+    )
