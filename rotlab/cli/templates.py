@@ -68,10 +68,12 @@ def check_choice(options: Namespace) -> None:
 
 
 def chosen(options: Namespace, image: xr.DataArray) -> Templates:
+    from ..io.images.image import first_frame
     from ..learning.marks import read_examples
 
     if options.template:
         return _from_files(options)
+    image = first_frame(image, "The examples are taken from")
     classes, negatives = read_examples(Path(options.examples), image) if options.examples else ({}, [])
     if marked := marked_regions(options):
         if set(classes) - {None}:
@@ -120,7 +122,7 @@ def _from_file(path: str, options: Namespace) -> rotlab.Template:
         return rotlab.Template.load(path)
     picture = open_bands(path)
     # A picture cut from the image has all of its bands, and must lose the same ones.
-    if options.bands and len(picture) > 1 and len(picture) == len(open_bands(options.image)):
+    if options.bands and 1 < picture.sizes["band"] == open_bands(options.image, nodata=False).sizes["band"]:
         picture = open_bands(path, bands=options.bands)
     try:
         return rotlab.Template(picture)

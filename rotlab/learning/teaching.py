@@ -109,7 +109,7 @@ def learn(image: Any, examples: Any, negatives: Any = (), *, complete: Any = Non
         picture.pixels,
         picture.mask,
         resolution=picture.resolution,
-        bands=picture.bands,
+        bands=picture.band_labels,
         has_front=all(training.reference.has_front for training in trainings.values()),
         threshold=0.5,
         scales=(min(one.scales[0] for one in detectors), max(one.scales[1] for one in detectors)),

@@ -17,7 +17,8 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from ..display import preview
 from ..geometry.square_view import SquareView
-from ..io.images.image import as_image, view_of
+from ..io.images.image import first_frame, opened, view_of
+from ..io.images.labels import stack_dimension
 from ..io.tables.columns import REJECTED, statuses_of
 from ..io.tables.hits import boxes_of, placed_on
 from .figure import ReportFigure
@@ -67,7 +68,10 @@ def hits(
     """
     if not isinstance(hits, geopandas.GeoDataFrame) or "angle" not in hits:
         raise TypeError(f"hits must be a GeoDataFrame like rotlab.find's, not this {type(hits).__name__}.")
-    image = as_image(image)
+    image = opened(image)
+    if (along := stack_dimension(image)) and along in hits:
+        hits = hits[hits[along] == image[along].to_numpy()[0]]
+    image = first_frame(image, "The figure shows")
     view = view_of(image)
     hits = placed_on(hits, view)
     hits = hits[statuses_of(hits, may_be_foreign=True) != REJECTED]

@@ -28,8 +28,8 @@ def find(
     Parameters
     ----------
     image : path or array
-        A path, or a NumPy, Dask or xarray array. A DataArray with a `time` or `frame` dimension
-        is a stack, and gives one table with that column.
+        A path, or a NumPy, Dask or xarray array. A DataArray with a `time` or `frame` dimension, or
+        a file of several frames, is a stack, and gives one table with that column.
     template : Template or dict
         One template, or names and templates whose overlapping hits compete.
     threshold : float, optional

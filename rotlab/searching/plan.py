@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import shapely
 from .. import limits
 from ..checks import check_count, check_number
 from ..geometry.square_view import SquareView
+from ..imaging.bands import matched_bands
 from ..imaging.scene import Scene
 from ..io.tables.shapes import area_in_view
 from ..matchers.query import Angles, Query, scale_intervals
@@ -19,6 +21,7 @@ from ..templates.template import Template, as_template
 from ..tiling.window import Window
 from .area import Area
 from .targets import Target
+from .zones import ZONE_STEP, zones_across
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Plan:
     has_threshold: bool = True
     max_overlap: float = 0.3
     area: Area | None = None
+    # The targets again for each zone of the map's scale, with templates resized to their size on the ground.
+    zones: dict[int, tuple[Target, ...]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -62,24 +67,35 @@ class Plan:
             raise ValueError(
                 "The area covers no part of the image. It must be a polygon in the image's map coordinates."
             )
-        allowed, targets = Angles.of(angles), []
+        allowed, bounds = Angles.of(angles), bounds_of(ground, view)
+        named = {name: as_template(template) for name, template in named.items()}
+        has_sizes = any(template.resolution for template in named.values())
+        met = zones_across(view, bounds, 9).round().astype(int) if has_sizes else np.zeros(1, int)
+        by_zone: dict[int, list[Target]] = {zone: [] for zone in range(met.min(), met.max() + 1)}
         for name, template in named.items():
-            template = as_template(template)
-            encoding = template.model.encoding_of(scene, bounds_of(ground, view), len(template.pixels))
+            order = matched_bands(template.band_labels, scene.band_labels)
+            encoding = template.model.encoding_of(scene.with_bands(order), bounds, len(template.pixels))
             sizes = scale_intervals(slice(*template.scales) if scales is None else scales)
             are_own_sizes = template.scales[0] <= sizes[0][0] and sizes[-1][1] <= template.scales[1]
-            query = Query(
-                allowed, sizes, view.zoom_for(template.resolution), min_visible, are_own_sizes, encoding
-            )
-            _check_fit(template, query, view)
-            targets.append(
-                Target.of(str(name), template, query, template.threshold if threshold is None else threshold)
-            )
-        return cls(view, tuple(targets), top, has_threshold, max_overlap, ground)
+            least = template.threshold if threshold is None else threshold
+            for zone, own in by_zone.items():
+                zoom = view.zoom_for(template.resolution, ZONE_STEP**zone)
+                query = Query(allowed, sizes, zoom, min_visible, are_own_sizes, encoding)
+                _check_fit(template, query, view)
+                own.append(Target.of(str(name), template, query, least, order))
+        zones = {zone: tuple(own) for zone, own in by_zone.items()}
+        return cls(view, zones[max(zones)], top, has_threshold, max_overlap, ground, zones)
+
+    def targets_in(self, core: Window) -> tuple[Target, ...]:
+        if len(self.zones) < 2:
+            return self.targets
+        zone = round(zones_across(self.view, core, 1).item())
+        return self.zones[min(max(zone, min(self.zones)), max(self.zones))]
 
     def halo(self, floor: float) -> int:
         """The pixels that are needed round a core, to find all that reaches a floor of merit."""
-        return max(target.matcher.reach(target.least_score(floor)) for target in self.targets)
+        targets = chain(self.targets, *self.zones.values())
+        return max(target.matcher.reach(target.least_score(floor)) for target in targets)
 
 
 def bounds_of(area: Area | None, view: SquareView, margin: int = 0) -> Window:

@@ -11,7 +11,9 @@ import xarray as xr
 
 from .. import limits
 from ..imaging.scene import source_window
-from ..io.images.image import as_image, scene_of
+from ..io.images.idle import keeping_files_open
+from ..io.images.image import as_image, opened, scene_of
+from ..io.images.labels import stack_dimension
 from ..tiling.waves import WindowRunner
 from ..tiling.window import Window
 from .cores import cut_into_cores
@@ -20,8 +22,6 @@ from .plan import Plan
 from .table import table_of
 from .tile import search_tile
 from .top import Demand, highest_floor, rounds
-
-STACK_DIMENSIONS = ("time", "frame")
 
 
 class Search:
@@ -49,7 +49,8 @@ class Search:
     """
 
     def __init__(self, image: Any, template: Any, *, first: Window | None = None, **options: Any) -> None:
-        self._stack = next((name for name in STACK_DIMENSIONS if name in getattr(image, "dims", ())), None)
+        image = opened(image)
+        self._stack = stack_dimension(image)
         self._frames = image if self._stack else None
         if self._stack and not image.sizes[self._stack]:
             raise ValueError(f"The stack has no frames along {self._stack!r}.")
@@ -118,6 +119,7 @@ class Search:
         finally:
             self._finished.set()
 
+    @keeping_files_open()
     def _search_frame(self, number: int) -> None:
         searched, total = 0, len(self._ledgers[number].cores)
         for ledger, cores, demand, is_look in rounds(self._plan, self._ledgers[number]):

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from ..io.tables.hits import hit_table
-from ..io.tables.pictures import IN_PIXELS
+from ..io.tables.pictures import IN_PIXELS, orientation_attrs
 from .ledger import Detections
 from .plan import Plan
 
@@ -35,7 +35,7 @@ def table_of(plan: Plan, detections: Detections, source: Any) -> geopandas.GeoDa
         "area": _area_on_map(plan).wkt,
     }
     if not plan.view.is_georeferenced:
-        hits.attrs[IN_PIXELS] = True
+        hits.attrs |= {IN_PIXELS: True} | orientation_attrs(plan.view)
     return hits
 
 

@@ -26,9 +26,17 @@ class Target(NamedTuple):
     threshold: float
     footprints: tuple[Footprint, ...]  # for each class, in view pixels
     has_front: bool
+    band_order: tuple[int, ...] | None  # the image's bands that it is matched on, unless all as they come
 
     @classmethod
-    def of(cls, name: str, template: Template, query: Query, threshold: float = -1) -> Target:
+    def of(
+        cls,
+        name: str,
+        template: Template,
+        query: Query,
+        threshold: float = -1,
+        band_order: tuple[int, ...] | None = None,
+    ) -> Target:
         kept = _prepared.get(template, {})
         matcher = kept.get(query) or template.model.matcher(template.stencil, query)
         _prepared[template] = dict([*(kept | {query: matcher}).items()][-_KEPT_MATCHERS:])
@@ -41,6 +49,7 @@ class Target(NamedTuple):
             min(threshold, 1 - ROUNDING),
             tuple(one.zoomed(query.zoom) for one in template.model.footprints(template.stencil)),
             template.has_front,
+            band_order,
         )
 
     def least_score(self, floor: float) -> float:

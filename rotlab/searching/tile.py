@@ -29,8 +29,9 @@ def search_pyramid(plan: Plan, pyramid: Pyramid, core: Window, demand: Demand) -
     def least_score(target: Target) -> float:
         return target.least_score(floor.merit)
 
-    for number, target in enumerate(plan.targets):
-        source = pyramid.grey if target.bands < len(pyramid.pixels) else pyramid
+    for number, target in enumerate(plan.targets_in(core)):
+        source = pyramid.of_bands(target.band_order)
+        source = source.grey if target.bands < len(source.pixels) else source
         for poses in target.matcher.match(source, core, partial(least_score, target), floor.batch):
             if plan.area is not None:
                 poses = poses[plan.area.holds(poses.row, poses.col)]

@@ -15,8 +15,9 @@ from .. import plot
 from ..basis.maps import correlate
 from ..basis.rotations import rotation_basis, rotations
 from ..display import Stretch
-from ..imaging.bands import check_bands
-from ..io.images.image import as_image
+from ..imaging.bands import check_bands, matched_bands
+from ..io.images.image import as_image, with_bands
+from ..io.images.labels import band_labels
 from ..kernels.harmonics import harmonics
 from ..templates.template import Template, as_template
 from . import assets
@@ -75,6 +76,7 @@ class BasisExplorer(Explorer):
         self._exhaustive: tuple[int, np.ndarray] | None = None
         if image is not None:
             image = as_image(image)
+            image = with_bands(image, matched_bands(self.template.band_labels, band_labels(image)))
             check_bands(len(self.template.pixels), len(image))
             self._part = middle(image, max(PREVIEW_SIDE, 2 * max(self._turned.shape[-2:])))
 

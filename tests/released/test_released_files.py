@@ -2,6 +2,7 @@
 
 The reviews are of `rotlab.samples.airfield((700, 1000))`, on the map with a box and in pixels with a circle.
 The hits are what the learned template found on `airfield(1024, seed=1)`.
+The review of a turned photograph is opened in tests/io/test_orientation.py.
 """
 
 import shutil

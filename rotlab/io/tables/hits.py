@@ -16,6 +16,7 @@ from ...geometry.georeference import Georeference, planar_step
 from ...geometry.poses import one_turn
 from ...geometry.square_view import SquareView
 from .columns import FOOTPRINT_COLUMNS, MAP_COLUMNS, NUMBER_COLUMNS, flags_of, with_own_names
+from .pictures import orientation_attrs
 from .shapes import objects_on
 from .vectors import read_vectors
 
@@ -134,6 +135,7 @@ def placed_on(hits: geopandas.GeoDataFrame, view: SquareView) -> geopandas.GeoDa
             hits = hits.rename(columns={name: f"user_{name}"})
         hits[name] = np.where(agrees, stated, values)
     hits["is_round"] = is_round
+    hits.attrs |= orientation_attrs(view)
     return hits
 
 

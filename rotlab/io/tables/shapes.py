@@ -16,7 +16,7 @@ import pyproj
 import shapely
 
 from ...geometry.square_view import SquareView
-from .pictures import area_in_pixels, from_gis, is_in_pixels, objects_in_pixels
+from .pictures import area_in_pixels, as_shown, from_gis, is_in_pixels, objects_in_pixels, to_gis
 from .reprojection import area_in_crs, objects_in_crs
 from .vectors import read_vectors
 
@@ -26,13 +26,13 @@ _NAMING_COLUMNS = ("name", "id", "label", "class")
 
 def objects_on(given: Any, view: SquareView) -> geopandas.GeoDataFrame:
     """A table of shapes that are each round one object, in the image's map coordinates."""
-    table = _table_of(given)
+    table = as_shown(_table_of(given), view.orientation)
     shapes, crs = _shapes_of(table, given), _crs_of(table, view)
     if crs is not None:
         shapes = objects_in_crs(shapes, crs, view)
         _refuse(table, given, ~_are_finite(shapes), "lies where the image's CRS is undefined")
     elif not view.is_georeferenced:
-        shapes = objects_in_pixels(shapes)
+        shapes = objects_in_pixels(table, shapes, view.orientation)
     table = table.set_crs(view.crs, allow_override=True)
     table[table.geometry.name] = geopandas.array.GeometryArray(shapes, crs=view.crs)
     return table
@@ -45,7 +45,7 @@ def shape_in_view(given: Any, view: SquareView) -> shapely.Geometry:
 
 def area_in_view(given: Any, view: SquareView) -> shapely.Geometry:
     """The ground that some polygons cover, with x = view column and y = view row."""
-    table = _table_of(given)
+    table = as_shown(_table_of(given), view.orientation)
     shapes, crs = _shapes_of(table, given), _crs_of(table, view)
     # A line that ends where it began, as a path in Google Earth or a CAD file does, bounds an area.
     shapes = np.where(shapely.is_closed(shapes), shapely.build_area(shapes), shapes)
@@ -56,10 +56,10 @@ def area_in_view(given: Any, view: SquareView) -> shapely.Geometry:
         pass
     elif isinstance(given, shapely.Geometry):
         # A program's own geometry has y = row, however far it reaches above the picture.
-        shapes = from_gis(shapes) if given.bounds[3] <= 0.5 else shapes
+        shapes = from_gis(shapes, view.orientation) if given.bounds[3] <= 0.5 else shapes
     else:
         is_drawn = isinstance(given, str | os.PathLike) and "row" not in table
-        shapes = area_in_pixels(shapely.make_valid(shapes), view.file_shape, must_be_clear=is_drawn)
+        shapes = area_in_pixels(shapely.make_valid(shapes), view, must_be_clear=is_drawn)
     return _united_in_view(shapes, view) if len(shapes) else shapely.Polygon()
 
 
@@ -141,7 +141,7 @@ def _is_drawn_on(table: geopandas.GeoDataFrame, view: SquareView) -> bool:
     rows, cols = view.file_shape
     corners = np.column_stack(view.file_to_map([-1, -1, rows, rows], [-1, cols, cols, -1]))
     image = shapely.Polygon(corners)
-    image = image if view.is_georeferenced else image.union(from_gis(np.array([image]))[0])
+    image = image if view.is_georeferenced else image.union(to_gis(np.array([image]), view.orientation)[0])
     if table.crs.is_geographic and shapely.box(-180, -90, 180, 90).covers(bounds):
         # Real degrees span less than a shape on a picture does, or else much of the world.
         spans = np.ptp(np.reshape(table.total_bounds, (2, 2)), axis=0)

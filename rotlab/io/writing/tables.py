@@ -16,6 +16,7 @@ import pyproj
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj.exceptions import ProjError
 
+from ...geometry.orientation import ORIENTATION, Orientation
 from ..tables.pictures import IN_PIXELS, is_in_pixels, to_gis
 from ..tables.spreadsheets import write_csv
 from ..tables.vectors import DEFAULT_LAYER, ENCODED_KEYS
@@ -37,7 +38,8 @@ def write_table(table: pd.DataFrame, target: Path, layer: str | None = None) -> 
     if repeated := table.columns[table.columns.duplicated()].tolist():
         raise ValueError(f"Cannot write {target}: two columns are named {repeated[0]!r}. Rename one.")
     if isinstance(table, geopandas.GeoDataFrame) and is_in_pixels(table):
-        table = table.assign(**{table.geometry.name: to_gis(np.asarray(table.geometry.array))})
+        orientation = Orientation.of(table.attrs.get(ORIENTATION))
+        table = table.assign(**{table.geometry.name: to_gis(np.asarray(table.geometry.array), orientation)})
     if target.suffix.lower() == ".gpkg":
         _write_geopackage(table, target, layer or DEFAULT_LAYER)
         return

@@ -16,8 +16,9 @@ import shapely
 
 from ... import limits
 from ...checks import check_number
-from ...io.images.image import as_image, view_of
+from ...io.images.image import first_frame, view_of
 from ...io.tables.columns import ACCEPTED, REJECTED, UNREVIEWED
+from ...io.tables.pictures import orientation_attrs
 from ...io.writing.results import write
 from ...learning.settings import POOR_QUALITY
 from ...templates.region import Region
@@ -67,7 +68,7 @@ class MosaicViewer(Panel):
         self._lock = threading.RLock()
         self._file: ReviewFile | None = None
         self._is_unsaved = False
-        self._image = as_image(image)
+        self._image = first_frame(image, "The viewer shows and searches")
         self._view = view_of(self._image)
         self._review = Review(self._view)
         self._training: TrainingSet | None = None
@@ -332,11 +333,15 @@ class MosaicViewer(Panel):
 
     def _table(self, *, keeps_given: bool = False) -> geopandas.GeoDataFrame:
         table = self._review.table(self.threshold, keeps_given=keeps_given)
-        table.attrs = table.attrs | {
-            "source": self._image.attrs.get("source"),
-            "review_threshold" if keeps_given else "threshold": self.threshold,
-            "share_searched": self._searcher.coverage,
-        }
+        table.attrs = (
+            table.attrs
+            | orientation_attrs(self._view)
+            | {
+                "source": self._image.attrs.get("source"),
+                "review_threshold" if keeps_given else "threshold": self.threshold,
+                "share_searched": self._searcher.coverage,
+            }
+        )
         return table
 
     def _export_by_button(self) -> None:
