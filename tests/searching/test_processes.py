@@ -17,7 +17,7 @@ image = np.tile(np.pad(np.rot90(chip), (63, 128), "edge"), (8, 8))  # a copy at 
 
 def printed_by(program):
     line = [sys.executable, "-c", SCENE + textwrap.dedent(program)]
-    done = subprocess.run(line, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(line, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     return done.stdout.split()
 
@@ -26,10 +26,18 @@ def test_threads_share_an_area_of_many_parts():
     program = """
         centres = np.mgrid[:69, :69].reshape(2, -1).T * 16 + 15
         area = shapely.multipolygons(shapely.buffer(shapely.points(centres), 6))
-        for _ in range(5):
-            print(len(rotlab.find(image, chip, area=area)))
+        print(len(rotlab.find(image, chip, area=area)))
+
+        # Tiles seldom reach a new area at the same instant, so these threads are made to.
+        from concurrent.futures import ThreadPoolExecutor
+        from rotlab.searching.area import Area
+
+        with ThreadPoolExecutor(8) as pool:
+            for _ in range(10):
+                shared = Area(shapely.from_wkb(area.wkb))
+                print(*set(pool.map(lambda _: shared.holds(*centres.T).sum(), range(8))))
     """
-    assert printed_by(program) == ["16"] * 5
+    assert printed_by(program) == ["16"] + ["4761"] * 10
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there is a fork without an exec safe")
