@@ -10,8 +10,6 @@ import subprocess
 import sys
 import time
 
-import nbformat
-
 BASE_URL = "/user/someone/"
 PATIENCE = 120  # seconds: a first run compiles the kernels
 ADVICE = "These tests need Chromium on PATH. Install it with, for example, `apt-get install chromium`."
@@ -103,9 +101,8 @@ class Lab:
         """A new, empty notebook with a kernel of its own, in a window of this size in CSS pixels."""
         name = f"notebook{next(self._numbers)}"
         kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-        nbformat.write(
-            nbformat.v4.new_notebook(metadata={"kernelspec": kernel}), self.folder / f"{name}.ipynb"
-        )
+        notebook = {"cells": [], "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}
+        (self.folder / f"{name}.ipynb").write_text(json.dumps(notebook))
         viewport = {"width": width, "height": height}
         with self._browser.new_context(viewport=viewport, device_scale_factor=scale) as context:
             context.set_default_timeout(PATIENCE * 1000)

@@ -1,9 +1,13 @@
 from pathlib import Path
 
-import nbformat
 import pytest
-from nbclient import NotebookClient
+from wine import IS_WINE, needs_jupyter
 
+if not IS_WINE:
+    import nbformat
+    from nbclient import NotebookClient
+
+pytestmark = needs_jupyter
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 

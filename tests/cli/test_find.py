@@ -9,6 +9,7 @@ import pytest
 import rasterio
 import shapely
 from PIL import Image
+from wine import needs_cluster
 
 import rotlab
 from rotlab.searching.running import Search
@@ -183,6 +184,7 @@ def test_classes_and_complete_ground_come_from_files(command, airfield):
     assert [list(own.template) for own in on] == [["first"], ["second"], []]
 
 
+@needs_cluster
 def test_a_cluster_gives_the_same_hits(command, board):
     distributed = pytest.importorskip("distributed")
     settings = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "dashboard_address": None}

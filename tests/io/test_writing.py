@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import re
 import tempfile
 from collections import Counter
@@ -18,6 +19,7 @@ from drawn_hits import hits_on
 from raster_files import UTM, save, texture
 from rasterio import Affine
 from rasterio.control import GroundControlPoint
+from wine import needs_cluster, needs_symbolic_links
 
 import rotlab
 from rotlab import open_image, write
@@ -184,6 +186,7 @@ def test_an_image_survives_writing(tmp_path, suffix):
         assert view_of(back).file_to_map(3, 4) == view_of(path).file_to_map(3, 4)
 
 
+@needs_cluster
 def test_workers_read_the_file_and_write_the_maps(tmp_path, image):
     distributed = pytest.importorskip("distributed")
     maps = maps_of(image)
@@ -268,7 +271,7 @@ def test_a_tile_of_a_nested_vrt_is_never_overwritten(tmp_path, image):
 
 def test_an_input_is_never_overwritten(tmp_path, image):
     source = tmp_path / "input.tif"
-    (tmp_path / "link.tif").symlink_to(source)
+    (tmp_path / "link.tif").hardlink_to(source)
     store = write(image, tmp_path / "a.zarr")
     before = contents(tmp_path)
     bare = xr.DataArray(da.exp(image.data), dims=("y", "x"))
@@ -301,9 +304,28 @@ def test_bad_targets_are_refused(tmp_path, image):
         write("a.tif", image)
 
 
-def test_a_replaced_file_keeps_its_permissions_and_links(tmp_path):
+def test_a_replaced_file_keeps_its_permissions(tmp_path):
     (tmp_path / "a.txt").touch(0o600)
+    before = (tmp_path / "a.txt").stat().st_mode
+    with atomic_path(tmp_path / "a.txt") as temporary:
+        temporary.write_text("new")
+    assert (tmp_path / "a.txt").read_text() == "new" and (tmp_path / "a.txt").stat().st_mode == before
+
+
+@needs_symbolic_links
+def test_a_symbolic_link_stands_for_its_file(tmp_path, image):
     (tmp_path / "link.txt").symlink_to("a.txt")
     with atomic_path(tmp_path / "link.txt") as temporary:
         temporary.write_text("new")
-    assert (tmp_path / "a.txt").read_text() == "new" and (tmp_path / "a.txt").stat().st_mode & 0o777 == 0o600
+    assert (tmp_path / "a.txt").read_text() == "new"
+    (tmp_path / "link.tif").symlink_to("input.tif")
+    with pytest.raises(ValueError, match="overwrite the input"):
+        write(image, tmp_path / "link.tif")
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows refuses")
+def test_a_file_that_another_program_has_open_is_named(tmp_path, image):
+    path = write(hits_on(view_of(image)), tmp_path / "a.csv")
+    with path.open(), pytest.raises(PermissionError, match=r"a\.csv.*open in a program"):
+        write(hits_on(view_of(image), 2), path)
+    assert len(pd.read_csv(path)) == 7

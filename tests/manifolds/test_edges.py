@@ -149,6 +149,7 @@ def test_a_large_image_is_never_held(monkeypatch, no_computing, is_read_directly
     assert max(held) < (8 if is_read_directly else 100)
 
 
+@needs_cluster
 def test_everything_runs_on_a_cluster(monkeypatch):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(edges, "HELD_PIXELS", 0)

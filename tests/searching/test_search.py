@@ -11,6 +11,7 @@ import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
 from scenes import errors, plant, texture
+from wine import needs_cluster
 
 import rotlab
 from rotlab import limits
@@ -85,6 +86,7 @@ def test_too_many_hits_are_refused(mosaic, monkeypatch):
     np.testing.assert_allclose(sorted(failure.value.partial_hits.col), [500, 1500], atol=0.1)
 
 
+@needs_cluster
 def test_a_cluster_gives_the_same_hits_even_when_a_worker_dies(mosaic, tmp_path):
     marker = tmp_path / "died"
 

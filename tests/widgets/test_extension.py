@@ -3,7 +3,7 @@ import PIL.Image
 import pytest
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
-from jupyterlab.labapp import LabApp
+from wine import needs_jupyter
 
 import rotlab
 from rotlab.lab import open_lab, tutorials
@@ -45,10 +45,11 @@ def test_the_magic_names_what_it_cannot_find(shell):
         shell.run_line_magic("rotlab", "missing.tif")
 
 
+@needs_jupyter
 def test_lab_opens_the_quick_start_and_keeps_edits(tmp_path, monkeypatch):
     launches, folder = [], tmp_path / "rotlab-tutorials"
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(LabApp, "launch_instance", launches.append)
+    monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", launches.append)
     open_lab(None)
     first, second, *_ = sorted(folder.iterdir())
     assert launches == [[str(folder / "01-quickstart.ipynb"), f"--ServerApp.root_dir={folder}"]]
