@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 from skimage import data
+from wine import needs_cluster
 
 from rotlab import banks, decompose, detect_edges, fit_manifold, reconstruct
 from rotlab.manifolds import edges
