@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from .boxes import Boxes
 from .georeference import Georeference, Pair, georeference_of, planar_step
 from .orientation import ORIENTATION, Orientation
 
@@ -17,6 +19,10 @@ if TYPE_CHECKING:
 
 SQUARE_TOLERANCE = 0.01
 LARGEST_ASPECT = 50
+# Towards a pole a map's distortion knows no bounds. It is followed up to this many times the centre's.
+LARGEST_DISTORTION = 8
+# Map projections stretch by this much from place to place, and it is not worth a resampling.
+_SAME_SIZE = 0.005
 # Across so much ground, even Web Mercator at 80 degrees of latitude keeps its scale to half a percent.
 _ONE_SCALE_METRES = 10_000
 
@@ -110,15 +116,44 @@ class SquareView:
             x = np.asarray(x, float) - 360 * np.round((np.asarray(x, float) - middle) / 360.001)
         return self.georeference.to_pixels(x, y)
 
-    def resolution_at(self, rows: ArrayLike, cols: ArrayLike) -> np.ndarray:
-        """The ground metres of a view pixel at some places in the view; NaN where that is unknown."""
-        if self.georeference is None or self.resolution is None:
-            return np.full(np.shape(rows), np.nan)
-        if self.resolution * max(self.shape) < _ONE_SCALE_METRES:
-            return np.full(np.shape(rows), self.resolution)
-        steps, _ = _steps_at(self.georeference, *self.to_file(rows, cols))
-        with np.errstate(invalid="ignore"):
-            return np.sqrt(abs(np.linalg.det(steps @ self.matrix)))
+    def pixels_at(self, rows: ArrayLike, cols: ArrayLike) -> Pair:
+        """At some places, view pixels' ground height over `resolution`, and their width over their height.
+
+        On a map of many degrees, neither stays 1. The second is exactly 1 where pixels are square enough.
+        """
+        if self.is_uniform:
+            return np.ones(np.shape(rows)), np.ones(np.shape(rows))
+        return self._measured_pixels(rows, cols)
+
+    def widened(self, widening: float) -> SquareView:
+        """The view that is square where this one's pixels are so many times as wide as they are high."""
+        if widening == 1:
+            return self
+        shape = self.shape[0], int((self.shape[1] - 1) * widening) + 1
+        return replace(self, shape=shape, _matrix=tuple((self.matrix / [1, widening]).ravel().tolist()))
+
+    @cached_property
+    def is_uniform(self) -> bool:
+        """Whether pixels have one size and shape on the ground all over the image."""
+        if self.resolution is None or self.resolution * max(self.shape) < _ONE_SCALE_METRES:
+            return True
+        heights, widenings = self._measured_pixels(
+            *np.meshgrid(*(np.linspace(0, n - 1, 5) for n in self.shape))
+        )
+        return bool((abs(heights - 1) < _SAME_SIZE).all() and (widenings == 1).all())
+
+    def _measured_pixels(self, rows: ArrayLike, cols: ArrayLike) -> Pair:
+        assert self.georeference is not None and self.resolution is not None
+        steps = _steps_at(self.georeference, *self.to_file(rows, cols))[0] @ self.matrix
+        heights, widths = np.moveaxis(np.linalg.norm(steps, axis=-2), -1, 0) / self.resolution
+        with np.errstate(divide="ignore", invalid="ignore"):
+            is_square = abs(np.log(widths / heights)) < 1.25 * SQUARE_TOLERANCE
+            ratios = (
+                np.where(is_square, np.sqrt(heights * widths), heights),
+                np.where(is_square, 1, widths / heights),
+            )
+        heights, widenings = np.clip(np.nan_to_num(ratios, nan=1), 1 / LARGEST_DISTORTION, LARGEST_DISTORTION)
+        return heights, widenings
 
     def zoom_for(self, resolution: float | None, stretch: float = 1) -> float:
         """View pixels for each pixel of a picture of so many metres a pixel; 1 if either is unknown.
@@ -128,8 +163,29 @@ class SquareView:
         if resolution is None or self.resolution is None:
             return 1.0
         ratio = stretch * resolution / self.resolution
-        # Map projections stretch by this much from place to place, and it is not worth a resampling.
-        return 1.0 if abs(ratio - 1) < 0.005 else ratio
+        return 1.0 if abs(ratio - 1) < _SAME_SIZE else ratio
+
+    def outlines_to_map(self, boxes: Boxes, down: ArrayLike, right: ArrayLike) -> Pair:
+        """The (x, y) of `boxes.points`, for boxes that keep their shape on the ground wherever they lie."""
+        rows, cols = boxes.points(down, right)
+        if not self.is_uniform:
+            middles, widenings = boxes.col[:, None], self.pixels_at(boxes.row, boxes.col)[1][:, None]
+            cols = middles + (cols - middles) / widenings
+        return self.view_to_map(rows, cols)
+
+    def undistorted(self, rows: np.ndarray, cols: np.ndarray, owner: np.ndarray) -> Pair:
+        """The points of shapes in the view, each shape as the ground shows it about its own middle.
+
+        `owner` numbers the shapes from 0, in the order of their points.
+        """
+        if self.is_uniform or not len(owner):
+            return rows, cols
+        firsts = np.flatnonzero(np.diff(owner, prepend=-1))
+        middles = [
+            (np.minimum.reduceat(at, firsts) + np.maximum.reduceat(at, firsts)) / 2 for at in (rows, cols)
+        ]
+        middle, widening = middles[1][owner], self.pixels_at(*middles)[1][owner]
+        return rows, middle + (cols - middle) * widening
 
     def view_to_map(self, rows: ArrayLike, cols: ArrayLike) -> Pair:
         return self.file_to_map(*self.to_file(rows, cols))

@@ -5,14 +5,25 @@ A transform or a statistic takes in a whole tile, so one such pixel would drown 
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-# A fill value is at least this large, and so many times as far from zero as any measurement on its side.
-# Bright objects reach far above their background too, so a positive one needs a much wider gap.
-_LEAST_FILL = 999
-_NEGATIVE_GAP, _POSITIVE_GAP = 8, 1e5
-# Fill is a few exact values, or else a few stray pixels.
-_FEW_VALUES, _FEW_PIXELS = 4, 16
+
+class _Kind(NamedTuple):
+    """Values on one side of zero, of at least this size, and `gap` times as far from it as any other."""
+
+    sign: int
+    least: float
+    gap: float
+    most_pixels: int
+    may_be_wide: bool = False  # whether there may be any number of pixels, if they have few exact values
+
+
+# Bright objects reach far above their background too, so a positive value needs a much wider gap.
+_FILL = _Kind(-1, 999, 8, 16, True), _Kind(1, 1e5, 1e5, 16, True), _Kind(1, 9999, 1000, 16)
+_SPECKS = _Kind(1, 999, 8, 16), _Kind(1, 16, 16, 4), _Kind(-1, 16, 16, 4)
+_FEW_VALUES = 4
 # In a picture of one flat shape on a flat background, neither is fill, unless it is beyond all measurement.
 _NO_MEASUREMENT = 1e30
 _SAMPLE = 1024
@@ -27,38 +38,39 @@ def without_fill(pixels: np.ndarray, *, specks: bool = False) -> np.ndarray:
         return pixels
     cleared = pixels
     for index, band in enumerate(pixels):
-        lowest, highest = float(np.fmin.reduce(band, axis=None)), float(np.fmax.reduce(band, axis=None))
-        sides = [(-1, -lowest, _NEGATIVE_GAP, True), (1, highest, _POSITIVE_GAP, True)]
-        for sign, extreme, gap, may_be_wide in sides + [(1, highest, _NEGATIVE_GAP, False)] * specks:
-            if (
-                extreme >= max(_LEAST_FILL, gap)
-                and (fill := _fill(band, sign, extreme, gap, may_be_wide)) is not None
-            ):
+        extremes = {-1: -float(np.fmin.reduce(band, axis=None)), 1: float(np.fmax.reduce(band, axis=None))}
+        for kind in _FILL + _SPECKS * specks:
+            if (fill := _fill(band, kind, extremes[kind.sign])) is not None:
                 if cleared is pixels:
                     cleared = pixels.astype(np.result_type(pixels.dtype, np.float32))
                 cleared[index][fill] = np.nan
     return cleared
 
 
-def _fill(band: np.ndarray, sign: int, extreme: float, gap: float, may_be_wide: bool) -> np.ndarray | None:
-    """The pixels on one side of zero that lie beyond a gap in the band's values, if they look like fill."""
-    step = max(int(np.sqrt(band.size / _SAMPLE)), 1)
-    # Nearly every band has no gap, which a sample shows at once.
-    if not len(_beyond_gaps(np.append(sign * band[::step, ::step].astype(float), extreme), gap)):
+def _fill(band: np.ndarray, kind: _Kind, extreme: float) -> np.ndarray | None:
+    """The pixels that lie beyond a gap in the band's values, if they look like this kind of fill."""
+    if not extreme >= kind.least:
         return None
-    values = sign * band.astype(float)
-    for least in _beyond_gaps(values, gap):
-        fill = values >= least
-        rest = values[values < least]
-        is_few = np.count_nonzero(fill) <= _FEW_PIXELS
-        if not len(rest) or not (is_few or (may_be_wide and len(np.unique(values[fill])) <= _FEW_VALUES)):
+    # Nearly every band has no gap, which a sample shows at once.
+    step = max(int(np.sqrt(band.size / _SAMPLE)), 1)
+    sample = kind.sign * band[::step, ::step].astype(float)
+    gaps = _beyond_gaps(np.append(sample, extreme), kind)
+    if not len(gaps) or len(np.unique(sample[sample >= gaps[-1]])) > kind.most_pixels:
+        return None
+    values = kind.sign * band.astype(float)
+    for least in _beyond_gaps(values, kind):
+        fill, rest = values >= least, values[values < least]
+        is_few = np.count_nonzero(fill) <= kind.most_pixels
+        if not len(rest) or not (
+            is_few or (kind.may_be_wide and len(np.unique(values[fill])) <= _FEW_VALUES)
+        ):
             continue
-        if np.ptp(rest) > 0 or least >= _NO_MEASUREMENT or (is_few and may_be_wide):
+        if np.ptp(rest) > 0 or least >= _NO_MEASUREMENT or (is_few and kind.may_be_wide):
             return fill
     return None
 
 
-def _beyond_gaps(values: np.ndarray, gap: float) -> np.ndarray:
-    """The large values that are `gap` times the next lower one, or `gap` itself, in rising order."""
+def _beyond_gaps(values: np.ndarray, kind: _Kind) -> np.ndarray:
+    """The large values that follow a gap, in rising order. Those under 1 count as 1."""
     levels = np.append(1, np.unique(values[(values > 1) & (values < np.inf)]))
-    return levels[1:][(levels[1:] >= _LEAST_FILL) & (levels[1:] / gap >= levels[:-1])]
+    return levels[1:][(levels[1:] >= kind.least) & (levels[1:] / kind.gap >= levels[:-1])]

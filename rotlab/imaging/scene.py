@@ -46,6 +46,11 @@ class Scene:
         """The bands that `matched_bands` chose."""
         return self if bands is None else Scene(picked_bands(self.array, bands), self.view)
 
+    def squared_at(self, row: float, col: float) -> Scene:
+        """In the view that is square at one pixel of the array, on a map whose pixels change shape."""
+        widening = float(self.view.pixels_at(*self.view.to_view(row, col))[1])
+        return Scene(self.array, self.view.widened(widening), self.band_labels)
+
     def pyramid(self, window: Window) -> Pyramid:
         """A pyramid that covers the part of a window inside the view. The last one serves again if it can."""
         window, (held, pyramid) = window.clipped(self.bounds), self._last
@@ -64,10 +69,11 @@ class Scene:
     def chip(self, pose: Pose, shape: tuple[int, int], step: float = 1) -> np.ndarray:
         """Upright (band, *shape) samples about a pose, `step` pixels apart at size ratio 1. Nodata is NaN."""
         spacing = step * pose.scale
-        window = Window.around(pose.row, pose.col, (math.hypot(*shape) / 2 + 2) * spacing + 3)
+        widening = float(self.view.pixels_at(*pose.place)[1])
+        window = Window.around(*pose.place, (math.hypot(*shape) / 2 + 2) * spacing / min(widening, 1) + 3)
         if window.clipped(self.bounds).is_empty:
             return np.full((self.array.shape[0], *shape), np.nan, np.float32)
         # Levels half an octave apart are shared by the chips of one place, and leave little to alias.
         level = self.pyramid(window).level(2 ** (max(math.floor(2 * math.log2(spacing) - 0.2), 0) / 2))
-        matrix = turning(pose.angle) * (spacing / level.factor)
+        matrix = turning(pose.angle) * (spacing / level.factor) / [[1], [widening]]
         return warp_about(level.planes, matrix, level.to_level(*pose.place), shape)

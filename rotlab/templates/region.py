@@ -115,6 +115,9 @@ class Region:
             raise ValueError(
                 f"A region needs a shape with an area, not a {outline.geom_type}. Draw round the object."
             )
+        x, y = shapely.get_coordinates(outline).T
+        rows, cols = view.undistorted(y, x, np.zeros(len(x), int))
+        outline = shapely.transform(outline, lambda _: np.column_stack([cols, rows]))
         radius = shapely.minimum_bounding_radius(outline)
         if outline.area > 0.9 * math.pi * radius**2:
             centre = shapely.minimum_bounding_circle(outline).centroid

@@ -145,7 +145,7 @@ class Template:
         return cls.from_planes(
             upright,
             region.mask,
-            resolution=view.resolution and float(view.resolution_at(pose.row, pose.col)),
+            resolution=view.resolution and view.resolution * float(view.pixels_at(*pose.place)[0]),
             bands=band_labels(image),
             has_front=region.has_front,
         )

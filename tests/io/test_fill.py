@@ -87,19 +87,24 @@ def test_fill_changes_no_edge_and_no_stretch(unit, fill, side):
         np.testing.assert_allclose(stretch(spoiled)[1:], stretch(clean)[1:], rtol=0.01)
 
 
-@pytest.mark.parametrize("place", [(100, 128), (52, 60), (145, 72)])
-def test_fill_spoils_no_learning_or_tracking(place):
+@pytest.mark.parametrize(
+    ("place", "fill"), [((100, 128), -9999), ((52, 60), -9999), ((52, 60), 9999), ((145, 72), -9999)]
+)
+def test_fill_spoils_no_learning_or_tracking(place, fill):
     image = scene() / 255
-    image[place] = -9999
+    image[place] = fill
     assert_found(rotlab.find(image, rotlab.learn(image, [REGION])), distance=1.5, turn=5)
     assert_found(rotlab.find(image, rotlab.Template.cut(image, REGION)))
     assert rotlab.track([image, np.roll(image, 3, 1)], REGION).col[1] == pytest.approx(63, abs=0.2)
 
 
-def test_a_hot_pixel_hides_no_edge():
-    image = scene().astype(np.uint16)
+@pytest.mark.parametrize(
+    ("image", "hot"), [(scene().astype(np.uint16), 65535), (scene() / 255, 255), (scene() / 255, -99)]
+)
+def test_a_hot_pixel_hides_no_edge(image, hot):
+    image = image.copy()
     expected = rotlab.detect_edges(image).edge.values[FAR]
-    image[100, 128] = 65535
+    image[100, 128] = hot
     assert (rotlab.detect_edges(image).edge.values[FAR] != expected).sum() <= 2
 
 

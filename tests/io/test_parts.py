@@ -29,12 +29,14 @@ def paged(path, pixels, axes, dialect="imagej", **metadata):
     return path
 
 
-@pytest.mark.parametrize("kind", [*DIALECTS, "depth", "pillow", "appended", "netcdf", "zarr"])
+@pytest.mark.parametrize(
+    "kind", [*DIALECTS, "depth", "tif", "gif", "png", "webp", "appended", "netcdf", "zarr"]
+)
 def test_frames_give_one_table(tmp_path, kind):
     path, stack = tmp_path / "a.tif", xr.Dataset({"v": (("time", "y", "x"), FRAMES.astype(np.float32))})
-    if kind == "pillow":
+    if kind in ("tif", "gif", "png", "webp"):
         first, *others = map(Image.fromarray, FRAMES)
-        first.save(path, save_all=True, append_images=others)
+        first.save(path := path.with_suffix(f".{kind}"), save_all=True, append_images=others, lossless=True)
     elif kind == "appended":
         for frame in FRAMES:
             tifffile.imwrite(path, frame, append=True)

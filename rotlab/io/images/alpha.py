@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 SMALL_PICTURE = 1024  # px: a band with no longer side is cheap enough to judge as a whole
+_JUDGED_ROWS = 64
 _FULL_SCALES = (1, 255, 4095, 32767, 65535)
 # Along a row, a measurement turns from rising to falling at a third of its pixels or more. A drawn fade turns
 # only once for each stroke.
@@ -28,6 +29,7 @@ def is_drawn_alpha(picture: np.ndarray, *, is_declared: bool = False) -> bool:
 
     `is_declared` says that the format has no other use for such a band.
     """
+    picture = picture[:, np.unique(np.linspace(0, picture.shape[1] - 1, _JUDGED_ROWS).round().astype(int))]
     if picture.dtype.kind == "c" or not (shown := picture[-1] > 0).any():
         return False
     band, colours = picture[-1].astype(float), picture[:-1, shown]

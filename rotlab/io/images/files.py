@@ -196,7 +196,9 @@ class FileSource:
         return None
 
     def _is_drawn(self, number: int) -> bool:
-        if max(self._size) > SMALL_PICTURE or number > 4 or len(set(self._types)) > 1:
+        # The tiles of a mosaic are on a map, and opening one must not read them all.
+        longest = SMALL_PICTURE if self.georeference is None else SMALL_PICTURE // 8
+        if max(self._size) > longest or number > 4 or len(set(self._types)) > 1:
             return False
         try:
             with self.file.handle() as dataset:

@@ -16,6 +16,7 @@ from ...geometry.georeference import GRID_MAPPING
 from ...geometry.orientation import ORIENTATION
 from ...tiling.sources import without_band_axis
 from ..paths import without_secrets
+from .animations import animation_frames, is_animated
 from .arrays import DIMENSIONS, from_labelled, from_unlabelled, only_image
 from .collar import has_collar
 from .files import Bands, FileSource, band_numbers
@@ -95,6 +96,8 @@ class Opener:
         """Each (band, y, x) frame of a file or store, or of a mosaic of files."""
         if len(paths) == 1 and is_zarr(paths[0]) and not is_gdals_zarr(paths[0]):
             return self._stored_frames(paths[0], bands)
+        if len(paths) == 1 and is_animated(paths[0]):
+            return (_chosen(frame, bands, paths[0]) for frame in animation_frames(paths[0]))
         files = [OpenFile(path) for path in paths]
         if variables_of(files[0]):
             return self._variables(files, bands)

@@ -101,7 +101,7 @@ def _pages(file: OpenFile, gdal_path: str) -> Frames | None:
             if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
                 raise OSError(f"it is cut short after page {count}")
             offsets, names = _page_offsets(tiff, file.name), _channel_names(tiff)
-    except (OSError, tifffile.TiffFileError) as error:
+    except (OSError, ImportError, tifffile.TiffFileError) as error:
         raise OSError(without_secrets(f"Cannot read the pages of {file.name}: {error}.")) from None
     names = names if len(names) == offsets.shape[1] else [""] * offsets.shape[1]
     frames = [

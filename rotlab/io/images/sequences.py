@@ -14,6 +14,7 @@ from ..paths import without_secrets
 from .labels import STACK_DIMENSIONS, stack_dimension
 
 FRAME_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jp2", ".bmp", ".pgm", ".ppm", ".webp")
+_VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm")
 
 
 def each_frame(frames: Any) -> tuple[Iterator[Any], dict[str, Any]]:
@@ -56,16 +57,15 @@ def _read(path: str) -> Iterator[xr.DataArray]:
 
     folder, opener = Path(path).expanduser(), Opener()
     is_folder = folder.is_dir() and not is_zarr(str(folder))
+    if folder.suffix.lower() in _VIDEO_SUFFIXES:
+        raise ValueError(f"{without_secrets(path)} is a video. Pass its decoded frames.")
     count = 0
     for name in _pictures_in(folder) if is_folder else [path]:
         for frame in opener.frames(expanded(name)):
             count += 1
             yield frame.drop_vars(STACK_DIMENSIONS, errors="ignore").compute(scheduler="synchronous")
     if count < 2 and not is_folder:
-        raise ValueError(
-            f"{without_secrets(path)} does not hold a frame on each of several pages. For a video, pass its "
-            "decoded frames."
-        )
+        raise ValueError(f"{without_secrets(path)} does not hold a frame on each of several pages.")
 
 
 def _pictures_in(folder: Path) -> list[Path]:

@@ -54,7 +54,7 @@ def open_store(path: str) -> xr.Dataset | xr.DataArray | zarr.Array:
         address, mark, query = path.partition("?") if is_remote(path) else (Path(path).as_posix(), "", "")
         parent, _, name = address.rstrip("/").rpartition("/")
         return _dataset(parent + mark + query, (name, *_labels(node)))[name] if is_zarr(parent) else node
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ImportError, ValueError, KeyError, TypeError) as error:
         raise OSError(without_secrets(f"Cannot open {path} as a Zarr store: {error}")) from None
 
 
