@@ -70,12 +70,13 @@ def learn(image: Any, examples: Any, negatives: Any = (), *, complete: Any = Non
     True
     """
     image = as_image(image)
-    scene = scene_of(image)
     classes, rejected = read_examples(examples, image)
     if not classes or not all(classes.values()):
         lacking = next((f" of {name!r}" for name, own in classes.items() if not own), "")
         raise ValueError(f"There are no examples{lacking}. Mark at least one object with a rotlab.Region.")
     check_count("The number of classes", len(classes), 1, MOST_CLASSES)
+    first = next(iter(classes.values()))[0]
+    scene = scene_of(image).squared_at(first.row, first.col)
     negatives, area = [*rejected, *read_negatives(negatives, image)], read_complete(complete, scene.view)
     sorted_out = {}
     for name, regions in classes.items():

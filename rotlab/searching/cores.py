@@ -9,7 +9,7 @@ import shapely
 
 from ..tiling.window import Window
 from .plan import Plan, bounds_of
-from .zones import within_one_zone
+from .zones import evenly_distorted
 
 
 def cut_into_cores(plan: Plan, halo: int, first: Window | None = None) -> list[Window]:
@@ -22,8 +22,8 @@ def cut_into_cores(plan: Plan, halo: int, first: Window | None = None) -> list[W
         math.ceil(length / max(round(length / side), 1)) if length < 4 * side else side for length in shape
     ]
     cores = _near_area(plan, bounds_of(plan.area, plan.view, halo).split(*steps), halo)
-    if len(plan.zones) > 1:
-        cores = _near_area(plan, [part for core in cores for part in within_one_zone(plan.view, core)], halo)
+    if not plan.view.is_uniform:
+        cores = _near_area(plan, [part for core in cores for part in evenly_distorted(plan.view, core)], halo)
     if first is not None:
         cores.sort(key=lambda core: math.dist(core.middle, first.middle))
     return cores

@@ -21,7 +21,7 @@ from ..templates.template import Template, as_template
 from ..tiling.window import Window
 from .area import Area
 from .targets import Target
-from .zones import ZONE_STEP, zones_across
+from .zones import ZONE_STEP, zone_of, zones_in
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,10 @@ class Plan:
             )
         allowed, bounds = Angles.of(angles), bounds_of(ground, view)
         named = {name: as_template(template) for name, template in named.items()}
-        has_sizes = any(template.resolution for template in named.values())
-        met = zones_across(view, bounds, 9).round().astype(int) if has_sizes else np.zeros(1, int)
-        by_zone: dict[int, list[Target]] = {zone: [] for zone in range(met.min(), met.max() + 1)}
+        has_sizes = not view.is_uniform and any(template.resolution for template in named.values())
+        by_zone: dict[int, list[Target]] = {
+            zone: [] for zone in (zones_in(view, bounds) if has_sizes else [0])
+        }
         for name, template in named.items():
             order = matched_bands(template.band_labels, scene.band_labels)
             encoding = template.model.encoding_of(scene.with_bands(order), bounds, len(template.pixels))
@@ -89,7 +90,7 @@ class Plan:
     def targets_in(self, core: Window) -> tuple[Target, ...]:
         if len(self.zones) < 2:
             return self.targets
-        zone = round(zones_across(self.view, core, 1).item())
+        zone = zone_of(self.view, core)
         return self.zones[min(max(zone, min(self.zones)), max(self.zones))]
 
     def halo(self, floor: float) -> int:

@@ -22,6 +22,7 @@ from .plan import Plan
 from .table import table_of
 from .tile import search_tile
 from .top import Demand, highest_floor, rounds
+from .zones import squared
 
 
 class Search:
@@ -132,11 +133,12 @@ class Search:
 
     def _search_wave(self, ledger: Ledger, cores: list[Window], demand: Demand) -> None:
         """Record what some tiles give, even if another of them fails."""
-        view, halo = self._plan.view, self._plan.halo(demand.floor)
-        windows = {core: core.grown(halo).clipped(Window.whole(view.shape)) for core in cores}
-        outcomes = self._runner.run(
-            [(source_window(view, window), (window, core, demand)) for core, window in windows.items()]
-        )
+        halo, calls = self._plan.halo(demand.floor), []
+        for core in cores:
+            view, own_core = squared(self._plan.view, core)
+            window = own_core.grown(halo).clipped(Window.whole(view.shape))
+            calls.append((source_window(view, window), (window, core, demand)))
+        outcomes = self._runner.run(calls)
         for entry in outcomes:
             if isinstance(entry, Entry):
                 ledger.record(entry)

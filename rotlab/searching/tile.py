@@ -14,17 +14,20 @@ from .ledger import NO_DETECTIONS, NO_FLOOR, Detections, Entry
 from .plan import Plan
 from .targets import Target
 from .top import Demand, RisingFloor
+from .zones import squared
 
 
 def search_tile(plan: Plan, pixels: np.ndarray, window: Window, core: Window, demand: Demand) -> Entry:
-    """From the image's own pixels for the view's `window`, which is the core and its halo."""
+    """From the image's own pixels for `window`: the core and its halo, in the core's `squared` view."""
     if pixels.dtype.kind == "f" and not np.isfinite(pixels[0, 0, 0]) and not np.isfinite(pixels[0]).any():
         return Entry(core, NO_DETECTIONS, NO_FLOOR)
-    return search_pyramid(plan, Pyramid(to_view(plan.view, pixels, window), window[:2]), core, demand)
+    view = squared(plan.view, core)[0]
+    return search_pyramid(plan, Pyramid(to_view(view, pixels, window), window[:2]), core, demand)
 
 
 def search_pyramid(plan: Plan, pyramid: Pyramid, core: Window, demand: Demand) -> Entry:
     floor = RisingFloor(demand, plan.max_overlap)
+    view, own_core = squared(plan.view, core)
 
     def least_score(target: Target) -> float:
         return target.least_score(floor.merit)
@@ -32,7 +35,9 @@ def search_pyramid(plan: Plan, pyramid: Pyramid, core: Window, demand: Demand) -
     for number, target in enumerate(plan.targets_in(core)):
         source = pyramid.of_bands(target.band_order)
         source = source.grey if target.bands < len(source.pixels) else source
-        for poses in target.matcher.match(source, core, partial(least_score, target), floor.batch):
+        for poses in target.matcher.match(source, own_core, partial(least_score, target), floor.batch):
+            if view is not plan.view:
+                poses = poses.replace(col=plan.view.to_view(*view.to_file(poses.row, poses.col))[1])
             if plan.area is not None:
                 poses = poses[plan.area.holds(poses.row, poses.col)]
             poses = _rounded(poses)

@@ -14,6 +14,7 @@ from scenes import plant
 
 import rotlab
 from rotlab.io.images.image import as_image, view_of
+from rotlab.io.tables.hits import placed_on
 
 
 def stackstac_like(offset):
@@ -94,6 +95,27 @@ def test_web_mercator_finds_one_ground_size_at_every_latitude(tmp_path):
     assert_found(hits, poses)
     assert (hits.size_ratio == 1).all()
     np.testing.assert_allclose(hits.length_m, 41 * step * np.cos(np.radians(latitudes[2])), rtol=0.015)
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326", "IAU_2015:30100"])
+def test_a_grid_of_degrees_finds_one_shape_at_every_latitude(tmp_path, crs):
+    image, step = background((900, 200)), 0.04
+    poses = np.array([[60, 100, 30], [330, 90, 120], [590, 100, 45], [850, 110, 250.0]])
+    cols = np.arange(200)
+    for row, col, angle in poses:
+        rows = slice(int(row) - 35, int(row) + 36)
+        ground = plant(np.full((71, 200), 70.0), PART, 35, col, angle)
+        shrunk = col + (cols - col) * np.cos(np.radians(65 - step * row))
+        image[rows] += [np.interp(shrunk, cols, line) - 70 for line in ground]
+    path = save(tmp_path / "a.tif", image, crs=crs, transform=Affine(step, 0, 0, 0, -step, 65))
+    side = 41 / view_of(path).matrix[0, 0]
+    example = rotlab.Region(60, 100, side, side, angle=30)
+    hits = rotlab.find(path, rotlab.Template.cut(path, example), threshold=0.95)
+    assert_found(hits, poses)
+    np.testing.assert_allclose(hits[["length_m", "width_m"]], hits.length_m[0], rtol=0.02)
+    np.testing.assert_allclose(placed_on(hits, view_of(path)).width, hits.width)
+    assert rotlab.Region.from_geometry(hits.geometry[1], path).width == pytest.approx(side, rel=0.02)
+    assert_found(rotlab.find(path, rotlab.learn(path, [example]), top=4), poses, distance=3, turn=6)
 
 
 @pytest.mark.parametrize(

@@ -60,14 +60,14 @@ def hit_table(
         "is_round": column(boxes.is_round, bool),
     }
     if view.georeference is not None:
-        x, y = view.view_to_map(*boxes.points(*_EDGE_MIDDLES))
+        x, y = view.outlines_to_map(boxes, *_EDGE_MIDDLES)
         columns |= _map_columns(view.georeference, x, y, column(has_front, bool))
     footprints, is_round = np.empty(len(boxes), object), columns["is_round"]
     for chosen, outline in ((~is_round, BOX), (is_round, ELLIPSE)):
         places = np.flatnonzero(chosen)
         for start in range(0, len(places), _BATCH):
             batch = places[start : start + _BATCH]
-            corners = view.view_to_map(*boxes[batch].points(*outline))
+            corners = view.outlines_to_map(boxes[batch], *outline)
             footprints[batch] = shapely.polygons(np.stack(corners, axis=-1))
     geometry = geopandas.array.GeometryArray(footprints, crs=view.crs)
     return geopandas.GeoDataFrame(columns, geometry=geometry, copy=False)
@@ -125,7 +125,8 @@ def placed_on(hits: geopandas.GeoDataFrame, view: SquareView) -> geopandas.GeoDa
         flags = flags_of(hits, "is_round")
         is_round = np.where(flags.isna(), is_round, flags.to_numpy(bool, na_value=False))
     points, owner = shapely.get_coordinates(polygons, return_index=True)
-    boxes = Boxes.around(*view.map_to_view(*points.T), owner, hits["angle"].to_numpy(float), is_round)
+    corners = view.undistorted(*view.map_to_view(*points.T), owner)
+    boxes = Boxes.around(*corners, owner, hits["angle"].to_numpy(float), is_round)
     rows, cols = view.to_file(boxes.row, boxes.col)
     for name, values in {"row": rows, "col": cols, "height": boxes.height, "width": boxes.width}.items():
         stated = pd.to_numeric(hits[name], errors="coerce").to_numpy(float) if name in hits else np.nan
