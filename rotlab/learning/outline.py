@@ -14,6 +14,7 @@ import numpy as np
 from ..geometry.boxes import Boxes
 from ..geometry.poses import NO_POSES, Poses
 from ..geometry.square_view import SquareView
+from ..kernels.features import ORDERS
 from ..matchers.learned.field import STAY, Filter
 from ..matchers.learned.scoring import with_half_turns
 from . import settings
@@ -22,6 +23,9 @@ from .discriminant import Discriminant
 from .marks import Marks, long_axis, poses_of
 from .registration import TRIALS, aligned, likeliest, shaken
 from .sample import Sample
+
+# The channels of order 1, which tell the light side of an edge from the dark.
+_SIGNED = np.repeat(ORDERS == 1, 2)
 
 
 class TrainingSet(NamedTuple):
@@ -128,8 +132,10 @@ class OutlineFitter:
 
     def fit(self, training: TrainingSet, held_out: int = 0) -> Discriminant:
         """The negatives can be held out of the result, or the first `held_out` of the background."""
+        objects = self.alignment.describe(training.objects)
+        objects[: len(self.examples), :, _SIGNED] *= settings.POLARITY
         return Discriminant.fit(
-            self.alignment.describe(training.objects),
+            objects,
             training.weights,
             np.concatenate([self.alignment.describe(training.background), self._ordinary]),
             np.append(training.background_weights, np.ones(len(self._ordinary))),

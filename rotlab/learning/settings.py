@@ -33,6 +33,9 @@ ORDINARY, CANDIDATES, POOL, HARD, BESIDE = 400, 4000, 1000, 300, 150
 # Ridges, as shares of the background's total variance. Average precision was best at 1/100, among 1/40 to
 # 1/1000. The screen is hardly whitened, which keeps it smooth and its basis small.
 OUTLINE_RIDGE, SCREEN_RIDGE = 1 / 100, 1 / 15
+# How far the examples are believed about which side of each edge is light; finds teach the rest.
+# At 1, a dark car missed the light ones. At 0.2, cars were confused with parts of buses.
+POLARITY = 0.6
 # The most finds that each round adopts. A fourth round gained nothing.
 ADOPTED = (3, 10, 40)
 # Under one example's filter, background seldom passes the first of these on the aircraft scenes, and
@@ -54,10 +57,10 @@ SEVERAL = 3
 SIFTED, SIFT_BACKGROUND, SIFT_DEVIATIONS, SIFT_SURE = 400, 0.5, 1.5, 0.7
 # With three examples, what they set apart was mostly objects if its evidence was high, and background if it
 # was near SURE. So only finds under SURE may be sifted out, and this much more with each further example.
-SIFT_REACH = 0.08
+SIFT_REACH = 0.06
 # A negative weighs as much as this many of the background. A find on complete ground, which nobody looked at
 # by itself, weighs as the second, and at most the third are taken.
-NEGATIVE_WEIGHT, REFUSED_WEIGHT, MOST_REFUSED = 15, 3, 60
+NEGATIVE_WEIGHT, REFUSED_WEIGHT, MOST_REFUSED = 10, 3, 60
 # A negative whose descriptor correlates this well with an example's is its twin.
 TWIN = 0.95
 # The first example is taken for a mistake if the second's filter gives the others this much more evidence.
@@ -85,6 +88,10 @@ CLEAREST = 3
 # The rest of this section was tuned together, by coordinate search on F1 over every way of marking, and then
 # moved to the middle of its plateau. The prior's centre and deviation:
 CUT, CUT_DOUBT = 0.45, 0.075
+# The centre is for best finds whose outlines have the first evidence, and rises by the second times what they
+# lack: in a wood, the best crowns stand little above the rest. With each kind left out of the fit in turn,
+# this cut the counts that were off by over 2x from 10% to 6%.
+CLEAR_OUTLINE, CUT_RISE = 0.8, 0.11
 # The powers with which the prior favours fewer objects, and a valley of this width between the scores.
 FEW, VALLEY, VALLEY_WIDTH = 2.0, 1.5, 0.04
 # The evidence that multiplies the odds of being an object by e.
