@@ -1,5 +1,7 @@
 import io
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import geopandas
@@ -12,6 +14,7 @@ from PIL import Image
 from wine import needs_cluster
 
 import rotlab
+from rotlab.io.writing import geopackage
 from rotlab.searching.running import Search
 
 CENTRES = [(60, 60), (60, 180), (170, 60), (170, 180)]  # of chips turned by 0, 90, 180 and 270 degrees
@@ -265,6 +268,28 @@ def test_hits_found_before_a_damaged_block_are_kept_apart(command, board):
     assert "hits.partial.csv" in complaint
     assert poses(pd.read_csv("hits.partial.csv")) == EVERY_CHIP
     assert not Path("hits.csv").exists()
+
+
+def test_a_locked_geopackage_is_refused_early_or_the_hits_are_kept_apart(command, board, monkeypatch):
+    def lock_and_search(*arguments, **options):
+        elsewhere.execute("BEGIN IMMEDIATE")
+        return search(*arguments, **options)
+
+    line, search = "find board.png --template chip.png -o hits.gpkg", rotlab.search
+    command.succeeds(line)
+    monkeypatch.setattr(geopackage, "LOCK_SECONDS", 0.1)
+    monkeypatch.setattr(rotlab, "search", lock_and_search)
+    with closing(sqlite3.connect("hits.gpkg")) as elsewhere:
+        assert "hits.partial.gpkg" in command.run(line)[2]
+        monkeypatch.setattr(rotlab, "search", lambda *_, **__: pytest.fail("the search started"))
+        assert "has it locked" in command.run(line)[2]
+    assert poses(geopandas.read_file("hits.partial.gpkg")) == EVERY_CHIP
+
+
+def test_a_pattern_of_templates_needs_no_shell(command, board):
+    command.succeeds("find board.png --template chi?.png -o hits.csv")
+    hits = pd.read_csv("hits.csv")
+    assert poses(hits) == EVERY_CHIP and set(hits.template) == {"chip"}
 
 
 def test_a_terminal_gets_a_progress_bar(command, board, monkeypatch):

@@ -118,10 +118,11 @@ def test_a_users_columns_are_written_whatever_their_names(tmp_path, image, suffi
     view = view_of(image)
     own = dict.fromkeys(["geom", "Geom_", "FID", "fid_", "feature_id", "id", "WKT", 'a "b"'], "text")
     hits = hits_on(view).assign(**own, centre=lambda table: table.centroid)
-    hits[5] = 1.5
+    hits[5], hits["stay"] = np.float16(1.5), pd.Timedelta("36h")
     for _ in range(2):  # a new GeoPackage, and then one that exists
         back = read_hits(write(hits, tmp_path / f"a{suffix}"), view)
         assert back[list(own)].eq("text").all(axis=None) and back["5"].eq(1.5).all()
+        assert (pd.to_timedelta(back.stay) == hits.stay).all()
         assert back.centre.tolist() == hits.centre.to_wkt(rounding_precision=-1).tolist()
     if suffix == ".gpkg":
         with pytest.raises(ValueError, match="'score' and 'Score'"):
@@ -235,6 +236,15 @@ def test_a_geopackage_is_whole_or_refused_wherever_the_disk_fills(tmp_path, imag
         with full_disk(room), pytest.raises(OSError, match=r"short\.gpkg"):
             write(hits, tmp_path / "short.gpkg")
     assert {path.name for path in tmp_path.iterdir()} == {"input.tif", "whole.gpkg"}
+
+
+def test_a_geopackage_that_cannot_grow_keeps_its_old_layers(tmp_path, image):
+    view, path = view_of(image), tmp_path / "project.gpkg"
+    write(hits_on(view, 900), path, layer="earlier")
+    before = write(hits_on(view), path).read_bytes()
+    with full_disk(len(before)), pytest.raises(OSError, match=r"Cannot add to .*project\.gpkg"):
+        write(hits_on(view, 300), path)
+    assert path.read_bytes() == before
 
 
 def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):

@@ -48,7 +48,7 @@ def area_in_view(given: Any, view: SquareView) -> shapely.Geometry:
     table = as_shown(_table_of(given), view.orientation)
     shapes, crs = _shapes_of(table, given), _crs_of(table, view)
     # A line that ends where it began, as a path in Google Earth or a CAD file does, bounds an area.
-    shapes = np.where(shapely.is_closed(shapes), shapely.build_area(shapes), shapes)
+    shapes = shapely.build_area(shapes, out=shapes.copy(), where=shapely.is_closed(shapes))
     _refuse(table, given, shapely.get_dimensions(shapes) < 2, "is not a polygon, so it has no area")
     if crs is not None:
         shapes = area_in_crs(shapes, crs, view)

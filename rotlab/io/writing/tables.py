@@ -105,10 +105,16 @@ def _in_wgs84(hits: geopandas.GeoDataFrame) -> geopandas.GeoDataFrame:
 
 
 def _with_plain_columns(hits: geopandas.GeoDataFrame) -> geopandas.GeoDataFrame:
-    """With text for names, and for every geometry but the footprint, since a layer has only one."""
+    """With text for names and for values that GDAL has no type for, such as a second geometry."""
     hits = hits.rename(columns=str)
-    others = [name for name in hits.select_dtypes("geometry") if name != hits.geometry.name]
-    return hits.assign(**{name: hits[name].to_wkt(rounding_precision=-1) for name in others})
+    for name, dtype in hits.drop(columns=hits.geometry.name).dtypes.items():
+        if dtype == "geometry":
+            hits[name] = hits[name].to_wkt(rounding_precision=-1)
+        elif dtype == np.float16:
+            hits[name] = hits[name].astype(np.float32)
+        elif dtype.kind in "cm":  # complex numbers and durations
+            hits[name] = hits[name].astype("string")
+    return hits
 
 
 def _write_layer(
