@@ -1,6 +1,7 @@
 import gc
 import pickle
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -198,7 +199,7 @@ def test_a_rewritten_file_is_never_served_stale(tmp_path):
         old.compute()
 
 
-@pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="counts descriptors as Linux lists them")
+@pytest.mark.skipif(sys.platform != "linux", reason="counts descriptors as Linux lists them")
 def test_handles_are_few_and_close_with_their_image(tmp_path):
     def open_here():
         return sum(tmp_path in link.resolve().parents for link in Path("/proc/self/fd").iterdir())

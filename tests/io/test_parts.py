@@ -76,6 +76,9 @@ def test_a_thumbnail_is_no_frame_and_other_layouts_are_refused(tmp_path):
         tifffile.imwrite(tmp_path / name, texture(30, 40))
         tifffile.imwrite(tmp_path / name, second, append=True)
     np.testing.assert_array_equal(open_image(tmp_path / "small.tif"), texture(30, 40))
+    for page in (texture(10, 12), texture(30, 40)):
+        tifffile.imwrite(tmp_path / "late.tif", page, append=True)
+    np.testing.assert_array_equal(open_image(tmp_path / "late.tif"), texture(30, 40))
     with pytest.raises(ValueError, match="different shapes"):
         open_image(tmp_path / "odd.tif")
     with pytest.raises(ValueError, match="several axes"):
@@ -96,6 +99,14 @@ def test_what_takes_one_image_refuses_a_stack(tmp_path):
         ):
             with pytest.raises(ValueError, match="3 frames"):
                 call(stack)
+
+
+def test_a_pillow_image_is_its_current_frame(tmp_path):
+    with Image.open(paged(tmp_path / "a.tif", FRAMES, "TYX")) as picture:
+        with pytest.warns(UserWarning, match="current frame"):
+            assert rotlab.find(picture, PART).empty
+        picture.seek(1)
+        assert_found(rotlab.find(picture, PART))
 
 
 def test_the_command_line_marks_and_draws_the_first_frame(tmp_path, capsys):

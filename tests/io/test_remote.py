@@ -118,6 +118,15 @@ def test_credentials_of_an_env_serve_every_read_and_reach_no_output(tmp_path, se
         open_image(address)
 
 
+def test_credentials_do_not_stay_on_a_worker_thread(tmp_path, served):
+    save(tmp_path / "a.tif", noise(0), **UTM, **TILED)
+    with ThreadPoolExecutor(1) as pool:
+        with rasterio.Env(GDAL_HTTP_HEADERS="X-Key: sesame"):
+            pool.submit(reader_of(open_image(f"{served}/a.tif")).read, Window(0, 0, 99, 99)).result()
+            assert rasterio.env.get_gdal_config("GDAL_HTTP_HEADERS") == "X-Key: sesame"
+        assert pool.submit(rasterio.env.get_gdal_config, "GDAL_HTTP_HEADERS").result() is None
+
+
 @pytest.mark.parametrize("version", [2, 3])
 @pytest.mark.filterwarnings("ignore:Consolidated metadata")
 def test_a_consolidated_zarr_store(tmp_path, served, version):

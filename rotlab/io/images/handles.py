@@ -111,10 +111,9 @@ class OpenFile:
 
     @contextmanager
     def _environment(self) -> Iterator[None]:
-        # An Env restores the options that it is given, but it refuses to be given credentials.
-        credentials = {name: value for name, value in self.options.items() if name.startswith("AWS_")}
-        with rasterio.Env(**{name: self.options[name] for name in self.options.keys() - credentials}):
-            rasterio.env.setenv(**credentials)
+        # Options that an Env is given may outlast it on this thread, and it refuses credentials.
+        with rasterio.Env():
+            rasterio.env.setenv(**self.options)
             yield
 
     def _forget_fetched_bytes(self) -> None:

@@ -45,6 +45,11 @@ def opened(image: Any) -> Any:
 
         return open_bands(image)
     if isinstance(image, Image.Image):
+        # Pillow means one frame by it. A photograph's further frames are only previews.
+        if getattr(image, "is_animated", False) and not image.tell() and image.format != "MPO":
+            warnings.warn(
+                "Only the current frame of a Pillow image is used. For all, give its path.", stacklevel=3
+            )
         return from_pillow(image)
     return only_image(image) if isinstance(image, xr.Dataset) else image
 

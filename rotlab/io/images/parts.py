@@ -95,7 +95,7 @@ def _pages(file: OpenFile, gdal_path: str) -> Frames | None:
     address, options = fsspec_arguments(file.path)
     try:
         with fsspec.open(address, expand=False, **options) as stream, tifffile.TiffFile(stream) as tiff:
-            count = len(tiff.pages)
+            count, first_offset = len(tiff.pages), tiff.pages.first.offset
             # The last page ends the chain with a zero, unless the rest of the file is missing.
             tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
             if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
@@ -111,20 +111,15 @@ def _pages(file: OpenFile, gdal_path: str) -> Frames | None:
         ]
         for row in offsets
     ]
-    return frames if offsets.size > 1 else None
+    return None if offsets.tolist() == [[first_offset]] else frames
 
 
 def _page_offsets(tiff: Any, name: str) -> np.ndarray:
     """Where each (frame, channel) page begins. Overviews, masks and thumbnails are left out."""
     advice = "Read it with tifffile, and pass one image or one stack of frames."
-    first, *others = tiff.series
-    page_area = first.keyframe.imagelength * first.keyframe.imagewidth
-    others = [
-        series
-        for series in others
-        if not series.keyframe.subfiletype & _NOT_A_FRAME
-        and 4 * series.keyframe.imagelength * series.keyframe.imagewidth > page_area
-    ]
+    full = [series for series in tiff.series if not series.keyframe.subfiletype & _NOT_A_FRAME] or tiff.series
+    areas = [series.keyframe.imagelength * series.keyframe.imagewidth for series in full]
+    first, *others = (series for series, area in zip(full, areas, strict=True) if 4 * area > max(areas))
     if odd := [series.shape for series in others if series.shape != first.shape]:
         raise ValueError(f"{name} holds images of different shapes, {first.shape} and {odd[0]}. {advice}")
     depth = first.ndim - first.keyframe.ndim

@@ -39,7 +39,7 @@ def gdal_options(path: str) -> dict[str, Any]:
     A `rasterio.Env` lasts for one block on one thread, and the pixels are read later and elsewhere.
     """
     defaults = _DEFAULTS | ({"GDAL_DISABLE_READDIR_ON_OPEN": "TRUE"} if is_served(path) else {})
-    options = {name: _setting(name) or value for name, value in defaults.items()}
+    options = {name: value for name, value in defaults.items() if not _setting(name)}
     options |= rasterio.env.getenv() if rasterio.env.hasenv() else {}
     options.pop("GDAL_CACHEMAX", None)  # which belongs to the process
     return options
