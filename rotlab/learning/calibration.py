@@ -95,7 +95,8 @@ def _log_posterior(seen: Observations, weights: np.ndarray) -> np.ndarray:
     log_prior = -np.square((_CUTS - centre) / settings.CUT_DOUBT) / 2 - settings.VALLEY * np.log(
         near / objects + 0.03
     )
-    log_prior -= settings.FEW * np.log(objects)
+    if not is_exhaustive.any():  # complete ground shows for itself how common the objects are
+        log_prior -= settings.FEW * np.log(objects)
     # An example was drawn from among the objects, so the fewer those are, the likelier it is. Or it is odd.
     odd, is_object = settings.ODD_MARKS, chance_of_object(examples)
     drawn = (1 - odd) * is_object / objects[:, None] + odd / settings.ODD_POOL

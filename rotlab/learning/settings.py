@@ -12,7 +12,8 @@ SMALLEST, LARGEST = 0.6, 1.75
 # so that a wider range filled crowns and nuclei with small hits.
 SIZE_QUANTILES = (0.3, 0.7)
 # An example whose length or width is further than this from the median example's teaches nothing.
-ODD_SIZE = 1.8
+# At 1.8, a third of the right marks on roofs were lost; from 2.3 to 3.2 the results were level.
+ODD_SIZE = 2.4
 # Two examples outvote the first if it is this far from them. Faint nuclei, half its size, must not.
 OUTVOTED_SIZE = 2.5
 # Learning screens this far beyond the usual sizes, and its first look takes them as wider by as much again.
