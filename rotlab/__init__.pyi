@@ -3,6 +3,7 @@ from .basis.maps import correlate
 from .basis.rotations import rotation_basis, rotations
 from .extension import load_ipython_extension
 from .io.images.opening import open_image
+from .io.tables.reading import read
 from .io.writing.results import write
 from .learning.teaching import learn
 from .manifolds.decomposition import decompose
@@ -35,6 +36,7 @@ __all__ = [
     "manifold_distance",
     "open_image",
     "plot",
+    "read",
     "reconstruct",
     "rotation_basis",
     "rotations",
