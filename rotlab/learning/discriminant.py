@@ -54,6 +54,11 @@ class Discriminant(NamedTuple):
     def zero(self) -> float:
         return float(self.weights @ self.mean)
 
+    def scaled_to(self, features: np.ndarray) -> Discriminant:
+        """The same filter, with evidence 1 for these features."""
+        level = np.float32(max(self.weights @ features - self.zero, 1e-6))
+        return self._replace(weights=self.weights / level, own_weights=self.own_weights / level)
+
     def held_out_examples(self, features: np.ndarray) -> np.ndarray:
         """The evidence of (example, trial, feature) features under the filters that lack each example."""
         others = (self.weights - self.own_weights) / np.maximum(1 - self.own_shares[:, None], 1e-3)

@@ -133,9 +133,10 @@ class OutlineFitter:
     def fit(self, training: TrainingSet, held_out: int = 0) -> Discriminant:
         """The negatives can be held out of the result, or the first `held_out` of the background."""
         objects = self.alignment.describe(training.objects)
-        objects[: len(self.examples), :, _SIGNED] *= settings.POLARITY
-        return Discriminant.fit(
-            objects,
+        doubted = objects.copy()
+        doubted[: len(self.examples), :, _SIGNED] *= settings.POLARITY
+        fitted = Discriminant.fit(
+            doubted,
             training.weights,
             np.concatenate([self.alignment.describe(training.background), self._ordinary]),
             np.append(training.background_weights, np.ones(len(self._ordinary))),
@@ -143,6 +144,7 @@ class OutlineFitter:
             examples=len(training.objects),
             negatives=held_out or len(self.negatives),
         )
+        return fitted.scaled_to(np.average(objects, 0, training.weights).ravel())
 
     def anchored(self, general: Discriminant, share: float = settings.ANCHOR_SHARE) -> Filter:
         """A discriminant blended with the anchor, which has this share if there is one example."""
