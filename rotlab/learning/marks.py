@@ -18,7 +18,7 @@ from ..geometry.poses import NO_POSES, Poses
 from ..geometry.square_view import SquareView
 from ..imaging.scene import Scene
 from ..io.images.image import view_of
-from ..io.tables.columns import REJECTED, statuses_of
+from ..io.tables.columns import CLASS_COLUMNS, REJECTED, statuses_of
 from ..io.tables.shapes import area_in_view, objects_on
 from ..templates.region import Region
 from . import settings
@@ -27,8 +27,6 @@ MOST_MARKS = 500
 SHORTEST_EXAMPLE = 6
 # Marks longer than this many times their width tell the object's axis.
 _ELONGATED = 1.6
-# The columns of a table that may name each shape's class, in any case.
-CLASS_COLUMNS = ("class", "label")
 
 
 class Marks(NamedTuple):

@@ -12,6 +12,8 @@ MAP_COLUMNS = ("x", "y", "lon", "lat", "heading", "length_m", "width_m")
 # Files of the first release lack these.
 FOOTPRINT_COLUMNS = ("height", "width", "is_round")
 FLAG_COLUMNS = ("is_round", "is_example", "has_front")
+# The columns that may name the class of a label or an example, in any case.
+CLASS_COLUMNS = ("class", "label")
 OWN_COLUMNS = {*NUMBER_COLUMNS, *MAP_COLUMNS, *FOOTPRINT_COLUMNS, *FLAG_COLUMNS, "template", "status"}
 
 STATUSES = UNREVIEWED, ACCEPTED, REJECTED, ADDED = "unreviewed", "accepted", "rejected", "added"

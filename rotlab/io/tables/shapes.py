@@ -25,8 +25,8 @@ _NAMING_COLUMNS = ("name", "id", "label", "class")
 
 def objects_on(given: Any, view: SquareView) -> geopandas.GeoDataFrame:
     """A table of shapes that are each round one object, in the image's map coordinates."""
-    table = as_shown(_table_of(given), view.orientation)
-    shapes, crs = _shapes_of(table, given), true_crs(table, view)
+    table = as_shown(table_of(given), view.orientation)
+    shapes, crs = checked_shapes(table, given), true_crs(table, view)
     if crs is not None:
         shapes = objects_in_crs(shapes, crs, view)
         _refuse(table, given, ~_are_finite(shapes), "lies where the image's CRS is undefined")
@@ -44,11 +44,8 @@ def shape_in_view(given: Any, view: SquareView) -> shapely.Geometry:
 
 def area_in_view(given: Any, view: SquareView) -> shapely.Geometry:
     """The ground that some polygons cover, with x = view column and y = view row."""
-    table = as_shown(_table_of(given), view.orientation)
-    shapes, crs = _shapes_of(table, given), true_crs(table, view)
-    # A line that ends where it began, as a path in Google Earth or a CAD file does, bounds an area.
-    shapes = shapely.build_area(shapes, out=shapes.copy(), where=shapely.is_closed(shapes))
-    _refuse(table, given, shapely.get_dimensions(shapes) < 2, "is not a polygon, so it has no area")
+    table = as_shown(table_of(given), view.orientation)
+    shapes, crs = area_shapes(table, given), true_crs(table, view)
     if crs is not None:
         shapes = area_in_crs(shapes, crs, view)
     elif view.is_georeferenced:
@@ -75,7 +72,7 @@ def _united_in_view(shapes: np.ndarray, view: SquareView) -> shapely.Geometry:
     return parts[0] if len(parts) == 1 else shapely.union_all(parts)
 
 
-def _table_of(given: Any) -> geopandas.GeoDataFrame:
+def table_of(given: Any) -> geopandas.GeoDataFrame:
     if isinstance(given, str | os.PathLike):
         return read_vectors(given)
     if isinstance(given, geopandas.GeoDataFrame):
@@ -88,10 +85,18 @@ def _table_of(given: Any) -> geopandas.GeoDataFrame:
     )
 
 
-def _shapes_of(table: geopandas.GeoDataFrame, given: Any) -> np.ndarray:
+def checked_shapes(table: geopandas.GeoDataFrame, given: Any) -> np.ndarray:
     shapes = np.asarray(table.geometry.array)
     _refuse(table, given, ~_are_finite(shapes), "has an empty or damaged geometry")
     return shapely.force_2d(shapes) if shapely.has_z(shapes).any() else shapes
+
+
+def area_shapes(table: geopandas.GeoDataFrame, given: Any) -> np.ndarray:
+    shapes = checked_shapes(table, given)
+    # A line that ends where it began, as a path in Google Earth or a CAD file does, bounds an area.
+    shapes = shapely.build_area(shapes, out=shapes.copy(), where=shapely.is_closed(shapes))
+    _refuse(table, given, shapely.get_dimensions(shapes) < 2, "is not a polygon, so it has no area")
+    return shapes
 
 
 def _are_finite(shapes: np.ndarray) -> np.ndarray:
