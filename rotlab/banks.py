@@ -149,7 +149,10 @@ def _bank(formula: str, size: int, settings: dict[str, Any], **axes: np.ndarray)
     check_bank_size(math.prod(map(len, axes.values())), size**2)
     grids = np.meshgrid(*axes.values(), indexing="ij")
     parameters = {name: grid.ravel() for name, grid in zip(axes, grids, strict=True)}
-    coordinates = {name: ("member", values) for name, values in parameters.items()}
+    coordinates = {
+        name: ("member", values, {"units": "degree" if name == "angle" else "pixel"})
+        for name, values in parameters.items()
+    }
     return xr.DataArray(
         FORMULAS[formula](size, **parameters, **settings),
         dims=("member", "dy", "dx"),

@@ -9,7 +9,8 @@ import xarray as xr
 
 from ..geometry.square_view import SquareView
 from ..imaging.bands import check_bands, matched_bands
-from ..io.images.image import as_image, image_coordinates, view_of, with_bands
+from ..io.images.framewise import described, framewise, units_of
+from ..io.images.image import view_of, with_bands
 from ..io.images.labels import band_labels
 from ..kernels.harmonics import harmonics
 from ..kernels.normalised import Family
@@ -51,7 +52,7 @@ def correlate(image: Any, basis: xr.Dataset | Template) -> xr.Dataset:
     Parameters
     ----------
     image : path or array
-        A path, or a NumPy, Dask or xarray array.
+        A path, or a NumPy, Dask or xarray array. A stack's further dimensions, such as `time`, are kept.
     basis : Dataset or Template
         A `rotation_basis`, or a template for its default one.
 
@@ -83,29 +84,43 @@ def correlate(image: Any, basis: xr.Dataset | Template) -> xr.Dataset:
         raise ValueError(
             "The basis must keep all of its angles. Select angles from the resulting score instead."
         )
-    image = as_image(image)
-    view = view_of(image)
+    # The frames of a stack share one view, and so one scorer.
+    scorers: list[Scorer] = []
+
+    def maps_of(frame: xr.DataArray) -> xr.Dataset:
+        frame = _with_bands_of(basis, frame)
+        if not scorers:
+            scorers.append(_scorer(basis, view_of(frame)))
+        return _maps(frame, basis, scorers[0])
+
+    return framewise(image, maps_of)
+
+
+def _with_bands_of(basis: xr.Dataset, image: xr.DataArray) -> xr.DataArray:
     names = (
         basis["template_band"].values if "template_band" in basis.coords else [""] * len(basis["template"])
     )
     image = with_bands(image, matched_bands(list(map(str, names)), band_labels(image)))
     check_bands(basis.sizes["template_band"], len(image))
-    scorer = _scorer(basis, view)
+    return image
+
+
+def _maps(image: xr.DataArray, basis: xr.Dataset, scorer: Scorer) -> xr.Dataset:
     if any(np.greater(basis["mask"].shape, image.shape[1:])):
         raise ValueError(
             "The template ({} x {} pixels) is larger than the image ({} x {}).".format(
                 *basis["mask"].shape, *image.shape[1:]
             )
         )
-    best = scorer.best(image.data)
+    best, response = scorer.best(image.data), described("kernel's response", units_of(image))
     return xr.Dataset(
         {
-            "response": (("basis", "y", "x"), scorer.responses(image.data)),
-            "score": (("angle", "y", "x"), scorer.scores(image.data)),
-            "best_score": (("y", "x"), layer(best, 0)),
-            "best_angle": (("y", "x"), layer(best, 1), {"units": "degree"}),
+            "response": (("basis", "y", "x"), scorer.responses(image.data), response),
+            "score": (("angle", "y", "x"), scorer.scores(image.data), described("normalised correlation")),
+            "best_score": (("y", "x"), layer(best, 0), described("best normalised correlation")),
+            "best_angle": (("y", "x"), layer(best, 1), described("best angle", "degree")),
         },
-        {"basis": basis["basis"], "angle": basis["angle"], **image_coordinates(image)},
+        {"basis": basis["basis"], "angle": basis["angle"]},
         {"error": float(basis["error"].min())}
         | {key: image.attrs[key] for key in ("source",) if key in image.attrs},
     )

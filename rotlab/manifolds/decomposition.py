@@ -11,7 +11,8 @@ import xarray as xr
 from ..imaging.bands import matched_bands
 from ..imaging.fill import without_fill
 from ..imaging.operand import Operand
-from ..io.images.image import as_image, image_coordinates, with_bands
+from ..io.images.framewise import described, framewise, joined, units_of
+from ..io.images.image import with_bands
 from ..io.images.labels import band_labels
 from ..kernels.blocks import block_means
 from ..tiling.blocks import layer
@@ -39,7 +40,8 @@ def decompose(image: Any, manifold: Manifolds) -> xr.Dataset:
     ----------
     image : path or array
         A path, or a NumPy, Dask or xarray array. Each band is decomposed alone, along a leading
-        `band` dimension, unless the filters have bands themselves.
+        `band` dimension, unless the filters have bands themselves. A stack's further dimensions, such
+        as `time`, are kept before all others.
     manifold : Dataset, list or dict
         The result of `fit_manifold`. Several add a leading `manifold` dimension.
 
@@ -66,28 +68,48 @@ def decompose(image: Any, manifold: Manifolds) -> xr.Dataset:
     >>> round(float(parts.best_angle[16, 16]), -1)
     270.0
     """
-    image = as_image(image)
-    manifolds = named_manifolds(manifold)
-    for one in manifolds.values():
-        if "band" in one.coords and one["band"].dtype.kind in "OUT":
-            names = list(map(str, one["band"].values))
-            image = with_bands(image, matched_bands(names, band_labels(image), ("the filters", "the image")))
-    parts = [_maps(image.data, one) for one in manifolds.values()]
-    variables = parts[0] if isinstance(manifold, xr.Dataset) else _stacked(parts)
-    means = _lazy_block_means(image.data)
-    variables["block_mean"] = (
-        xr.Variable(("band", "block_y", "block_x"), means)
-        if len(means) > 1
-        else xr.Variable(("block_y", "block_x"), layer(means, 0, float))
+    manifolds, is_single = named_manifolds(manifold), isinstance(manifold, xr.Dataset)
+    parts = framewise(image, lambda frame: _decomposed(frame, manifolds, is_single))
+    corners = {
+        f"block_{name}": (
+            f"block_{name}",
+            parts[name].values[::BLOCK],
+            {"long_name": f"block's first {name}"},
+        )
+        for name in "yx"
+    }
+    return parts.assign_coords(corners).assign_attrs(
+        image_shape=[parts.sizes["y"], parts.sizes["x"]],
+        manifold_fingerprints=[fingerprint(one) for one in manifolds.values()],
     )
-    coordinates = image_coordinates(image)
+
+
+def _decomposed(image: xr.DataArray, manifolds: dict[Any, xr.Dataset], is_single: bool) -> xr.Dataset:
+    for one in manifolds.values():
+        image = with_bands_of(one, image)
+    parts = [_maps(image, one) for one in manifolds.values()]
+    variables = parts[0] if is_single else _stacked(parts)
+    means, label = _lazy_block_means(image.data), described("block's mean", units_of(image))
+    coordinates: dict[str, Any] = {} if is_single else {"manifold": list(manifolds)}
     if len(means) > 1:
+        variables["block_mean"] = xr.Variable(("band", "block_y", "block_x"), means, label)
         coordinates |= {name: image[name].variable for name in ("band", "band_name") if name in image.coords}
-    if not isinstance(manifold, xr.Dataset):
-        coordinates["manifold"] = list(manifolds)
-    fingerprints = [fingerprint(one) for one in manifolds.values()]
-    attrs = {"image_shape": list(image.shape[1:]), "manifold_fingerprints": fingerprints}
-    return xr.Dataset(variables, coordinates, attrs)
+    else:
+        variables["block_mean"] = xr.Variable(("block_y", "block_x"), layer(means, 0, float), label)
+    return xr.Dataset(variables, coordinates)
+
+
+def with_bands_of(manifold: xr.Dataset, image: xr.DataArray) -> xr.DataArray:
+    """The image's bands in the order of the filters' own, if those have any."""
+    if "band" in manifold.coords and manifold["band"].dtype.kind in "OUT":
+        names = list(map(str, manifold["band"].values))
+        image = with_bands(image, matched_bands(names, band_labels(image), ("the filters", "the image")))
+    if (n_channels := manifold.sizes.get("band", 1)) not in (1, len(image)):
+        raise ValueError(
+            f"The filters have {n_channels} bands and the image has {len(image)}. "
+            "Use grey filters, or select the same bands."
+        )
+    return image
 
 
 def fingerprint(manifold: xr.Dataset) -> float:
@@ -110,14 +132,9 @@ def named_manifolds(manifold: Manifolds) -> dict[Any, xr.Dataset]:
     return named
 
 
-def _maps(pixels: Array, manifold: xr.Dataset) -> dict[str, xr.Variable]:
-    maximiser = maximiser_of(manifold)
+def _maps(image: xr.DataArray, manifold: xr.Dataset) -> dict[str, xr.Variable]:
+    pixels, maximiser = image.data, maximiser_of(manifold)
     n_kernels, n_channels, *size = maximiser.correlator.kernels.shape
-    if n_channels not in (1, len(pixels)):
-        raise ValueError(
-            f"The filters have {n_channels} bands and the image has {len(pixels)}. "
-            "Use grey filters, or select the same bands."
-        )
     n_groups = len(pixels) // n_channels
     bands = {"band": n_groups} if n_groups > 1 else {}
     halo = max(size) // 2
@@ -128,12 +145,18 @@ def _maps(pixels: Array, manifold: xr.Dataset) -> dict[str, xr.Variable]:
     best = map_windows(_best, pixels, layers=layers, arguments=(maximiser, layers), **shared)
     layers = (*bands.values(), n_kernels)
     responses = map_windows(_responses, pixels, layers=layers, arguments=(maximiser, layers), **shared)
-    dims = (*bands, "y", "x")
-    return {
-        "response": xr.Variable((*bands, "basis", "y", "x"), responses),
-        "strength": xr.Variable(dims, layer(best, 1)),
-        "best_member": xr.Variable(dims, layer(best, 0, np.int32)),
-    } | {f"best_{name}": xr.Variable(dims, layer(best, 2 + n)) for n, name in enumerate(maximiser.names)}
+    dims, units = (*bands, "y", "x"), units_of(image)
+    maps = {
+        "response": xr.Variable(
+            (*bands, "basis", "y", "x"), responses, described("kernel's response", units)
+        ),
+        "strength": xr.Variable(dims, layer(best, 1), described("best filter's strength", units)),
+        "best_member": xr.Variable(dims, layer(best, 0, np.int32), described("best member")),
+    }
+    for index, name in enumerate(maximiser.names, 2):
+        label = described(f"best {name}", manifold[name].attrs.get("units", "1"))
+        maps[f"best_{name}"] = xr.Variable(dims, layer(best, index), label)
+    return maps
 
 
 def _stacked(parts: list[dict[str, xr.Variable]]) -> dict[str, xr.Variable]:
@@ -146,23 +169,21 @@ def _stacked(parts: list[dict[str, xr.Variable]]) -> dict[str, xr.Variable]:
     for part in parts:
         if lacking := most - part["response"].sizes["basis"]:
             part["response"] = part["response"].pad(basis=(0, lacking))
-    return {
-        name: xr.Variable.concat(
-            [part[name] if name in part else xr.full_like(part["strength"], np.nan) for part in parts],
-            "manifold",
-        )
-        for name in dict.fromkeys(name for part in parts for name in part)
-    }
+    stacked = {}
+    for name, example in {name: maps for part in parts for name, maps in part.items()}.items():
+        each = [part[name] if name in part else xr.full_like(example, np.nan) for part in parts]
+        stacked[name] = joined(each, {"manifold": len(parts)})
+    return stacked
 
 
-def _groups(block: np.ndarray, window: Window, maximiser: Maximiser) -> list[Operand]:
+def band_groups(block: np.ndarray, window: Window, maximiser: Maximiser) -> list[Operand]:
     """The pixels under the filters, for each group of as many bands as the filters have."""
     groups = block.reshape(-1, maximiser.correlator.kernels.shape[1], *block.shape[1:])
     return [Operand.of(group, window.shape, maximiser.support) for group in groups]
 
 
 def _best(block: np.ndarray, window: Window, maximiser: Maximiser, layers: tuple[int, ...]) -> np.ndarray:
-    groups = _groups(block, window, maximiser)
+    groups = band_groups(block, window, maximiser)
     out = np.empty((layers[0], len(groups), *window.shape), np.float32)
     for (pixels, unknown), maps in zip(groups, out.swapaxes(0, 1), strict=True):
         if unknown is None or not unknown.all():
@@ -177,7 +198,7 @@ def _best(block: np.ndarray, window: Window, maximiser: Maximiser, layers: tuple
 def _responses(
     block: np.ndarray, window: Window, maximiser: Maximiser, layers: tuple[int, ...]
 ) -> np.ndarray:
-    groups = _groups(block, window, maximiser)
+    groups = band_groups(block, window, maximiser)
     out = np.empty((len(groups), layers[-1], *window.shape), np.float32)
     for operand, maps in zip(groups, out, strict=True):
         for rows, cols, responses in maximiser.correlator.tiles(operand.pixels):

@@ -21,14 +21,7 @@ from ..tiling.blocks import Graph
 from ..tiling.repeating import repeated_chunks
 from ..tiling.sources import chunk_windows
 from ..tiling.window import Window
-
-# The high threshold is this multiple of the RMS strength, chosen with the constants of `detect_edges`.
-HIGH_OVER_RMS = 1.5
-# In an image full of equally strong edges that would pass them all, so it is capped by the strongest.
-HIGH_OVER_PEAK = 0.7
-LOW_OVER_HIGH = 0.7
-
-Thresholds = tuple[float, float]
+from .thresholds import FOR_OUTLINES, ThresholdRule, Thresholds
 
 
 class Border(NamedTuple):
@@ -39,12 +32,19 @@ class Border(NamedTuple):
     is_strong: np.ndarray  # Whether that chain passes the high threshold within the chunk.
 
 
-def linked_edges(measures: da.Array, low: float | None, high: float | None, *, hold: bool) -> da.Array:
+def linked_edges(
+    measures: da.Array,
+    low: float | None,
+    high: float | None,
+    *,
+    hold: bool,
+    rule: ThresholdRule = FOR_OUTLINES,
+) -> da.Array:
     """The boolean edges of (strength, angle, offset) maps whose offset is NaN away from crests.
 
     Unless the maps are small enough to `hold`, each pass computes them again.
     """
-    token = tokenize(measures.name, low, high, hold)
+    token = tokenize(measures.name, low, high, hold, rule)
     name, thresholds, rescued = (f"{stage}-{token}" for stage in ("edge", "thresholds", "rescued"))
     windows, pitch = chunk_windows(measures.chunks), measures.shape[-1] + 1
     graph: Graph = {}
@@ -65,11 +65,10 @@ def linked_edges(measures: da.Array, low: float | None, high: float | None, *, h
         return so_far
 
     if low is None and high is None:
-        each_chunk(f"totals-{token}", None, _totals)
-        graph[thresholds] = Task(thresholds, _automatic_thresholds, gathered(f"totals-{token}"))
+        each_chunk(f"totals-{token}", None, rule.totals)
+        graph[thresholds] = Task(thresholds, rule.automatic, gathered(f"totals-{token}"))
     else:
-        high = low / LOW_OVER_HIGH if high is None else high  # type: ignore[operator]
-        graph[thresholds] = DataNode(thresholds, (high * LOW_OVER_HIGH if low is None else low, high))
+        graph[thresholds] = DataNode(thresholds, rule.completed(low, high))
     borders = List()
     if len(windows) > 1:
         each_chunk(f"border-{token}", thresholds, _border, pitch, TaskRef(thresholds))
@@ -78,21 +77,6 @@ def linked_edges(measures: da.Array, low: float | None, high: float | None, *, h
     each_chunk(name, rescued, _mark, pitch, TaskRef(thresholds), TaskRef(rescued))
     layered = HighLevelGraph.from_collections(name, graph, dependencies=[measures])  # type: ignore[list-item]
     return da.Array(layered, name, measures.chunks[1:], meta=np.empty((0, 0), bool))
-
-
-def _totals(maps: np.ndarray, window: Window) -> tuple[float, int, float]:
-    """The sum of squares, count and peak of the known strengths."""
-    strength = maps[0].ravel()
-    if np.isnan(peak := strength.max()):
-        strength = strength[~np.isnan(strength)]
-        peak = strength.max(initial=0)
-    return np.einsum("i,i", strength, strength, dtype=float), strength.size, peak
-
-
-def _automatic_thresholds(totals: list[tuple[float, int, float]]) -> Thresholds:
-    squares, counts, peaks = np.array(totals).T
-    high = min(HIGH_OVER_RMS * np.sqrt(squares.sum() / max(counts.sum(), 1)), HIGH_OVER_PEAK * peaks.max())
-    return float(LOW_OVER_HIGH * high), float(high)
 
 
 def _chains(maps: np.ndarray, thresholds: Thresholds) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -44,6 +44,12 @@ class Maximiser:
         self.names = (*grid.names, *others)
         self.looked_up = [value.values.astype(np.float32) for value in others.values()]
 
+    def maps(self, responses: np.ndarray) -> np.ndarray:
+        """What `write` gives, in a new array."""
+        out = np.empty((2 + len(self.names), *responses.shape[1:]), np.float32)
+        self.write(responses, out)
+        return out
+
     def write(self, responses: np.ndarray, out: np.ndarray) -> None:
         """Turn the `correlator`'s responses into (layer, y, x): the member, its strength and the `names`."""
         planes, shape = responses.reshape(len(responses), -1), responses.shape[1:]

@@ -1,9 +1,12 @@
 """An image from its decomposition alone: section 3.2 of Cai, Li and Zheng."""
 
+from typing import Any
+
 import dask.array as da
 import numpy as np
 import xarray as xr
 
+from ..io.images.framewise import described, frames_along, joined, units_of
 from ..tiling.blocks import layer
 from ..tiling.maps import map_windows
 from ..tiling.window import Window
@@ -36,7 +39,8 @@ def reconstruct(parts: xr.Dataset, manifold: Manifolds, *, exact: bool = False) 
     Returns
     -------
     xarray.DataArray
-        (y, x) or (band, y, x), in the image's units. Pixels near nodata, which have no strength, are NaN.
+        (y, x), after any bands and frames, in the image's units. Pixels near nodata, which have no
+        strength, are NaN.
 
     References
     ----------
@@ -55,22 +59,24 @@ def reconstruct(parts: xr.Dataset, manifold: Manifolds, *, exact: bool = False) 
     manifolds = list(named_manifolds(manifold).values())
     parts = _checked(parts, manifolds, ("response",) if exact else ("strength", "best_member"))
     operators = [AnalysisOperator(one["kernel"].values) for one in manifolds]
-    bands = [parts.isel(band=n) for n in range(parts.sizes["band"])] if "band" in parts.dims else [parts]
+    # Each band of each frame is an image of its own.
+    sizes = {name: parts.sizes[name] for name in parts["block_mean"].dims[:-2]}
     if exact:
         if parts["response"].size > MAX_EXACT_VALUES:
             raise ValueError(
                 f"exact=True holds all {parts['response'].size:,} responses in memory, past the limit of "
                 f"{MAX_EXACT_VALUES:,}. Decompose a part of the image, or use exact=False."
             )
-        loaded = xr.concat(bands, "band").compute()
-        images = np.stack([_from_responses(loaded.isel(band=n), operators) for n in range(len(bands))])
+        images: list[Any] = [_from_responses(one, operators) for one in frames_along(parts.compute(), sizes)]
     else:
         weights = [unit(one["weight"].values).astype(np.float32) for one in manifolds]
-        images = da.stack([_from_maxima(band, operators, weights) for band in bands])
-    coordinates = {name: value for name, value in parts.coords.items() if "manifold" not in value.dims}
-    if "band" in parts.dims:
-        return xr.DataArray(images, coordinates, ("band", "y", "x"), "reconstruction")
-    return xr.DataArray(images[0], coordinates, ("y", "x"), "reconstruction")
+        images = [_from_maxima(one, operators, weights) for one in frames_along(parts, sizes)]
+    label = described("reconstruction", units_of(parts["block_mean"]))
+    rebuilt = joined([xr.Variable(("y", "x"), image, label) for image in images], sizes)
+    coordinates = {
+        name: value for name, value in parts.coords.items() if set(value.dims) <= set(rebuilt.dims)
+    }
+    return xr.DataArray(rebuilt, coordinates).rename("reconstruction")
 
 
 def _checked(parts: xr.Dataset, manifolds: list[xr.Dataset], names: tuple[str, ...]) -> xr.Dataset:

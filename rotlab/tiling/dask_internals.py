@@ -6,11 +6,13 @@ from typing import Any
 import dask.array as da
 import dask.threaded
 from dask._task_spec import convert_legacy_graph
+from dask.core import flatten
 
 
 def tasks_of(array: da.Array) -> dict[Any, Any]:
-    """The array's whole graph as `Task`, `Alias` and `DataNode` objects, whatever form it was built in."""
-    return convert_legacy_graph(dict(array.dask))
+    """What the array needs of its graph, as `Task`, `Alias` and `DataNode` objects, however it was built."""
+    # One frame of a stack carries the tasks of all the others.
+    return convert_legacy_graph(dict(array.dask.cull(set(flatten(array.__dask_keys__())))))
 
 
 def forget_thread_pools() -> None:

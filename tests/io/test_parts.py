@@ -91,12 +91,7 @@ def test_a_thumbnail_is_no_frame_and_other_layouts_are_refused(tmp_path):
 def test_what_takes_one_image_refuses_a_stack(tmp_path):
     path, region = paged(tmp_path / "a.tif", FRAMES, "TYX"), rotlab.Region(50, 60, 41, 41)
     for stack in (path, open_image(path)):
-        for call in (
-            rotlab.detect_edges,
-            rotlab.Template,
-            lambda image: rotlab.learn(image, [region]),
-            lambda image: rotlab.correlate(image, rotlab.Template(PART)),
-        ):
+        for call in (rotlab.Template, lambda image: rotlab.learn(image, [region])):
             with pytest.raises(ValueError, match="3 frames"):
                 call(stack)
 

@@ -9,7 +9,7 @@ from skimage import data
 from wine import needs_cluster
 
 from rotlab import banks, decompose, detect_edges, fit_manifold, reconstruct
-from rotlab.manifolds import edges
+from rotlab.manifolds import edges, steered_edges
 from rotlab.manifolds.filters import step_edge
 from rotlab.manifolds.hysteresis import linked_edges
 from rotlab.tiling.sources import lazy_array
@@ -81,7 +81,7 @@ def test_chunks_change_nothing(monkeypatch, chunks, held):
     image[90:120, 140:] = np.nan
     whole = detect_edges(image).compute()
     monkeypatch.setattr(edges, "HELD_PIXELS", held)
-    monkeypatch.setattr(edges, "PIECE", 100)
+    monkeypatch.setattr(steered_edges, "PIECE", 100)
     chunked = detect_edges(da.from_array(image, chunks) + 0).compute()
     np.testing.assert_array_equal(chunked.edge, whole.edge)
     np.testing.assert_allclose(chunked.strength, whole.strength, atol=1e-3)

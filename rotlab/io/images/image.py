@@ -31,8 +31,8 @@ def as_image(image: Any, *, keep_alpha: bool = False) -> xr.DataArray:
     if along := stack_dimension(image):
         if image.sizes[along] > 1:
             raise ValueError(
-                f"{image.attrs.get('source', 'The array')} is a stack of {image.sizes[along]} frames, which "
-                f"only find and track take. Choose one frame of the array, as in image.isel({along}=0)."
+                f"{image.attrs.get('source', 'The array')} is a stack of {image.sizes[along]} frames, but "
+                f"one image is needed here. Choose a frame of the array, as in image.isel({along}=0)."
             )
         image = image.squeeze(along, drop=True)
     return image if is_ready(image) else from_labelled(image, keep_alpha=keep_alpha)

@@ -16,7 +16,10 @@ _NAMES = {
     "y": {"y", "dy", "lat", "latitude", "row", "rows", "line", "northing", "height"},
     "x": {"x", "dx", "lon", "long", "longitude", "col", "cols", "column", "pixel", "easting", "width"},
 }
-_BAND_NAMES = {"band", "bands", "channel", "channels", "c", "rgb", "rgba", "variable", "wavelength"}
+_BAND_NAMES = {
+    *("band", "bands", "channel", "channels", "c", "variable", "wavelength"),
+    *("rgb", "rgba", "colour", "color"),
+}
 
 
 def spatial_dimensions(array: xr.DataArray | xr.Dataset) -> tuple[Hashable, Hashable] | None:
@@ -34,7 +37,7 @@ def spatial_dimensions(array: xr.DataArray | xr.Dataset) -> tuple[Hashable, Hash
         return "y", "x"
     if len(found[0]) == len(found[1]) == 1:
         return found[0][0], found[1][0]
-    others = [name for name in array.sizes if str(name).lower() not in _BAND_NAMES]
+    others = [name for name in array.sizes if not is_band_dimension(name)]
     return (others[0], others[1]) if len(others) == 2 else None
 
 
@@ -157,3 +160,20 @@ def band_names(image: xr.DataArray) -> tuple[str, ...]:
 def stack_dimension(image: Any) -> str | None:
     """The dimension along which a DataArray holds frames, if it has one."""
     return next((name for name in STACK_DIMENSIONS if name in getattr(image, "dims", ())), None)
+
+
+def is_band_dimension(name: Hashable) -> bool:
+    return str(name).lower() in _BAND_NAMES
+
+
+def frame_dimensions(image: Any) -> list[Hashable]:
+    """Every dimension of a DataArray but its rows, columns and bands, such as time, depth or site."""
+    if not isinstance(image, xr.DataArray):
+        return []
+    if (spatial := spatial_dimensions(image)) is None:
+        return [name for name in image.dims if name in STACK_DIMENSIONS]
+    others = [name for name in image.dims if name not in spatial]
+    # A picture's few channels come last, whatever they are called.
+    last = [name for name in others if name == image.dims[-1] and image.sizes[name] <= 4]
+    bands = [*filter(is_band_dimension, others), *(name for name in last if name not in STACK_DIMENSIONS)]
+    return [name for name in others if name not in bands[:1]]

@@ -186,8 +186,13 @@ def _band_descriptions(array: xr.DataArray, *, alone: bool) -> list[str]:
             if labels in array.coords and array[labels].dtype.kind in "OUT":
                 return list(map(str, array[labels].values))
         return list(RGB) if len(array) == 3 else [""] * len(array)
-    axes = [[f"{name}={value}" for value in array[name].values.tolist()] for name in layers]
+    axes = [[f"{name}={value}" for value in _labels(array[name].values)] for name in layers]
     return [" ".join([str(array.name), *labels]) for labels in product(*axes)]
+
+
+def _labels(values: np.ndarray) -> list[Any]:
+    """As Python objects, NumPy's dates would be counts of nanoseconds."""
+    return (np.datetime_as_string(values, "auto") if values.dtype.kind == "M" else values).tolist()
 
 
 def _on_tiles(array: da.Array) -> da.Array:
