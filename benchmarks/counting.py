@@ -57,7 +57,7 @@ def reviewed(task: Task) -> dict[str, float]:
     hits = found(task, examples)
     history = [counted(task, hits)]
     for _ in range(ROUNDS):
-        false = hits[~task.on_labels(hits, 1).any(axis=1)].itertuples()
+        false = hits[~task.on_labels(hits).any(axis=1)].itertuples()
         mistakes = [
             *(rotlab.Region(hit.row, hit.col, hit.height, hit.width, hit.angle) for hit in false),
             *np.setdiff1d(markable(task), [*task.claims(hits), *examples]),
@@ -108,7 +108,7 @@ def measured(task: Task) -> dict[str, float]:
         for table in (hits[claimed >= 0], task.labels.iloc[claimed[claimed >= 0]])
     )
     width, length = np.median(abs(seen / true - 1), axis=0)
-    on = task.on_labels(hits, 1)
+    on = task.on_labels(hits)
     twice = (np.bincount(on.argmax(axis=1)[on.any(axis=1)]) > 1).sum() / len(task.labels)
     return {"length error": length, "width error": width, "counted twice": twice}
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
+import geopandas
 import numpy as np
 import pandas as pd
+import shapely
 import xarray as xr
 from PIL import Image
 
@@ -19,6 +21,7 @@ KINDS = {"plane": "aircraft"} | dict.fromkeys(
 FEWEST_LABELS = 8
 # A hit must fall in this middle share of a label, along both of its sides.
 MIDDLE = 0.6
+CORNERS = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
 
 
 @lru_cache(maxsize=2)
@@ -47,6 +50,10 @@ class Task:
         return read(self.path)
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        return self.image.shape[-2:] if isinstance(self.image, xr.DataArray) else self.image.shape[:2]
+
+    @property
     def top(self) -> int:
         """How many hits are ranked."""
         return max(200, 3 * (len(self.labels) - 1))
@@ -55,33 +62,43 @@ class Task:
         label = self.labels.iloc[number]
         return rotlab.Region(label.cy, label.cx, label.height, label.width, label.angle_deg)
 
-    def on_labels(self, hits: pd.DataFrame, share: float) -> np.ndarray:
-        """(hit, label) flags for the hits in this middle share of each label."""
+    @cached_property
+    def truth(self) -> geopandas.GeoDataFrame:
+        """The labels' boxes in pixels, numbered in their order."""
         labels = self.labels
-        centres = (labels.cx + 1j * labels.cy).to_numpy()
-        offsets = (hits.col.to_numpy() + 1j * hits.row.to_numpy())[:, None] - centres
-        offsets *= np.exp(1j * np.radians(labels.angle_deg.to_numpy()))
-        across, along = offsets.real / labels.width.to_numpy(), offsets.imag / labels.height.to_numpy()
-        return np.maximum(abs(across), abs(along)) <= share / 2
+        halves = (
+            CORNERS.real * labels[["width"]].to_numpy() + 1j * CORNERS.imag * labels[["height"]].to_numpy()
+        )
+        corners = halves * np.exp(-1j * np.radians(labels[["angle_deg"]].to_numpy()))
+        corners += (labels.cx + 1j * labels.cy).to_numpy()[:, None]
+        return geopandas.GeoDataFrame(geometry=shapely.polygons(np.dstack([corners.real, corners.imag])))
+
+    def on_labels(self, hits: pd.DataFrame) -> np.ndarray:
+        """(hit, label) flags for the hits anywhere on each label."""
+        return shapely.contains_xy(
+            self.truth.geometry.to_numpy(), *hits[["col", "row"]].to_numpy().T[..., None]
+        )
 
     def claims(self, hits: pd.DataFrame) -> np.ndarray:
         """The label that each hit is the first to fall on, or -1."""
-        on = self.on_labels(hits, MIDDLE)
-        claimed = np.full(len(hits), -1)
-        for hit in np.flatnonzero(on.any(axis=1)):
-            if on[hit].any():
-                claimed[hit] = on[hit].argmax()
-                on[:, claimed[hit]] = False
-        return claimed
+        return (
+            rotlab.evaluate(centres_of(hits), self.truth, middle=MIDDLE).hits.match.fillna(-1).to_numpy(int)
+        )
 
     def marks(self, hits: pd.DataFrame, given: int = 1) -> dict[str, float]:
         """Average precision, and F1 at a score of 0.5. The first `given` labels count neither way."""
-        claimed = self.claims(hits)
-        counts = (claimed < 0) | (claimed >= given)
-        right, wanted = claimed[counts] >= 0, len(self.labels) - given
-        kept = right[hits.score.to_numpy()[counts] >= 0.5]
-        precision = right.cumsum() / np.arange(1, len(right) + 1)
-        return {"AP": precision[right].sum() / wanted, "F1": 2 * kept.sum() / (len(kept) + wanted)}
+        others, wanted = centres_of(hits)[~np.isin(self.claims(hits), range(given))], self.truth[given:]
+        return {
+            "AP": rotlab.evaluate(others, wanted, middle=MIDDLE).average_precision,
+            "F1": rotlab.evaluate(others[others.score >= 0.5], wanted, middle=MIDDLE).f1,
+        }
+
+
+def centres_of(hits: pd.DataFrame) -> geopandas.GeoDataFrame:
+    """In pixels, as the labels are, whether the hits are a peer's or on a map."""
+    return geopandas.GeoDataFrame(
+        {"score": hits.score.to_numpy()}, geometry=shapely.points(hits[["col", "row"]].to_numpy())
+    )
 
 
 def tasks(data: Path) -> list[Task]:

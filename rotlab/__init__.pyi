@@ -12,6 +12,10 @@ from .manifolds.fitting import fit_manifold, manifold_distance
 from .manifolds.reconstruction import reconstruct
 from .searching.find import find, search
 from .searching.running import Search
+from .survey.counting import count
+from .survey.evaluation import Evaluation, evaluate
+from .survey.quadrats import sample_quadrats
+from .survey.reporting import report
 from .templates.region import Region
 from .templates.template import Template
 from .tracking.tracker import Tracker, track
@@ -20,14 +24,17 @@ from .widgets.viewer import explore
 __version__: str
 
 __all__ = [
+    "Evaluation",
     "Region",
     "Search",
     "Template",
     "Tracker",
     "banks",
     "correlate",
+    "count",
     "decompose",
     "detect_edges",
+    "evaluate",
     "explore",
     "find",
     "fit_manifold",
@@ -38,8 +45,10 @@ __all__ = [
     "plot",
     "read",
     "reconstruct",
+    "report",
     "rotation_basis",
     "rotations",
+    "sample_quadrats",
     "samples",
     "search",
     "track",

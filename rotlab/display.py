@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import math
 from typing import Any, NamedTuple
 
 import dask
 import numpy as np
+import PIL.Image
 
 from .imaging.bands import RGB
 from .imaging.fill import without_fill
@@ -76,6 +78,16 @@ class Preview(NamedTuple):
     rgba: np.ndarray
     step: int
     stretch: Stretch
+
+
+def encoded(picture: PIL.Image.Image) -> bytes:
+    """An RGBA picture as a JPEG, which is far quicker, or as a PNG if part of it is clear."""
+    file = io.BytesIO()
+    if picture.getchannel("A").getextrema()[0] == 255:
+        picture.convert("RGB").save(file, "jpeg", quality=93, subsampling=0)
+    else:
+        picture.save(file, "png", compress_level=1)
+    return file.getvalue()
 
 
 def shown_bands(image: Any) -> tuple[int, ...]:

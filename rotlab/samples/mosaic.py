@@ -14,7 +14,7 @@ import shapely
 import xarray as xr
 from rasterio import Affine
 
-from ..tiling.sources import lazy_array
+from ..tiling.sources import Array, lazy_array
 from ..tiling.window import Window
 from . import airport
 from .aircraft import Fleet
@@ -70,17 +70,19 @@ def airfield(size: int | tuple[int, int] = 2048, seed: int = 0) -> tuple[xr.Data
     if not isinstance(seed, Integral) or seed < 0:
         raise ValueError(f"seed must be a whole number, 0 or more, not {seed!r}")
     scene = _Scene(int(sides[0]), int(sides[1]), int(seed))
-    image = xr.DataArray(
-        lazy_array(scene, (CHUNK, CHUNK), f"airfield-{scene.height}-{scene.width}-{scene.seed}"),
-        dims=("band", "y", "x"),
-        coords={
-            "band": [1, 2, 3],
-            "y": TRANSFORM.f + TRANSFORM.e * (np.arange(scene.height) + 0.5),
-            "x": TRANSFORM.c + TRANSFORM.a * (np.arange(scene.width) + 0.5),
-        },
-        name="airfield",
-    )
-    return image.rio.write_crs(CRS).rio.write_transform(TRANSFORM), _truth(scene)
+    pixels = lazy_array(scene, (CHUNK, CHUNK), f"airfield-{scene.height}-{scene.width}-{scene.seed}")
+    return georeferenced(pixels, TRANSFORM, "airfield"), _truth(scene)
+
+
+def georeferenced(pixels: Array, transform: Affine, name: str) -> xr.DataArray:
+    """RGB pixels on the samples' map."""
+    coords = {
+        "band": [1, 2, 3],
+        "y": transform.f + transform.e * (np.arange(pixels.shape[1]) + 0.5),
+        "x": transform.c + transform.a * (np.arange(pixels.shape[2]) + 0.5),
+    }
+    image = xr.DataArray(pixels, dims=("band", "y", "x"), coords=coords, name=name)
+    return image.rio.write_crs(CRS).rio.write_transform(transform)
 
 
 @dataclass(frozen=True)
@@ -145,17 +147,17 @@ def _corners(fleet: Fleet) -> np.ndarray:
     return np.stack([fleet.at(ahead, right) for ahead, right in shares], axis=-1)
 
 
-def _on_map(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return TRANSFORM.c + TRANSFORM.a * (points.real + 0.5), TRANSFORM.f + TRANSFORM.e * (points.imag + 0.5)
+def on_map(points: np.ndarray, transform: Affine = TRANSFORM) -> tuple[np.ndarray, np.ndarray]:
+    return transform.c + transform.a * (points.real + 0.5), transform.f + transform.e * (points.imag + 0.5)
 
 
 def _truth(scene: _Scene) -> gpd.GeoDataFrame:
     _, placed, present = scene.aircraft(_sites_near(Window.whole(scene.shape)))
     fleet = placed.subset(present)
-    x, y = _on_map(fleet.centre)
+    x, y = on_map(fleet.centre)
     projection = pyproj.Proj(CRS)
     lon, lat = projection(x, y, inverse=True)
-    nose = projection(*_on_map(fleet.at(0.5)), inverse=True)
+    nose = projection(*on_map(fleet.at(0.5)), inverse=True)
     heading = pyproj.Geod(ellps="WGS84").inv(lon, lat, *nose)[0]
     columns = {
         "row": fleet.centre.imag,
@@ -169,5 +171,5 @@ def _truth(scene: _Scene) -> gpd.GeoDataFrame:
         "lat": lat,
         "heading": heading % 360,
     }
-    footprints = shapely.polygons(np.stack(_on_map(_corners(fleet)), axis=-1))
+    footprints = shapely.polygons(np.stack(on_map(_corners(fleet)), axis=-1))
     return gpd.GeoDataFrame(columns, geometry=footprints, crs=CRS)

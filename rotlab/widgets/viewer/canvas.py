@@ -13,14 +13,14 @@ import numpy as np
 import traitlets
 import xarray as xr
 
-from ...display import Stretch
+from ...display import Stretch, encoded
 from ...geometry.square_view import SquareView
 from ...imaging.scene import Scene
 from ...io.tables.columns import STATUSES
 from ...tiling.window import Window
 from .. import assets
 from ..worker import Worker
-from .pictures import chip, encoded
+from .pictures import chip
 from .review import Outline, Review
 from .tiles import TILE, Place, Tile, TilePyramid
 

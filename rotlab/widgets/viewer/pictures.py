@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import math
 
 import numpy as np
@@ -23,16 +22,6 @@ CHIP_MARGIN = 1.25
 STILL_READ_SIDE = 3072
 STILL_SIDE = 768
 STILL_OUTLINE = "#ffd23f"
-
-
-def encoded(picture: PIL.Image.Image) -> bytes:
-    """An RGBA picture as a JPEG, which is far quicker, or as a PNG if part of it is clear."""
-    file = io.BytesIO()
-    if picture.getchannel("A").getextrema()[0] == 255:
-        picture.convert("RGB").save(file, "jpeg", quality=93, subsampling=0)
-    else:
-        picture.save(file, "png", compress_level=1)
-    return file.getvalue()
 
 
 def chip(scene: Scene, stretch: Stretch, outline: Outline) -> PIL.Image.Image:

@@ -1,0 +1,1 @@
+"""From hits to an answer: counts with their intervals, accuracy, and reports."""

@@ -1,0 +1,144 @@
+"""`count`: hits by zone and class, and with checked quadrats how many objects there truly are."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from . import estimation
+from .design import Design
+from .frames import names_of, zones_in_frame_of
+from .objects import Objects, shared_classes
+
+MOST_ROWS = 10_000_000
+
+
+def count(hits: Any, zones: Any = None, *, quadrats: Any = None, truth: Any = None) -> pd.DataFrame:
+    """How many objects there are of each class in each zone. An object lies where its centre does.
+
+    Parameters
+    ----------
+    hits : GeoDataFrame or path
+        As `find` gives them, or a review. Rejected hits do not count.
+    zones : GeoDataFrame, geometry or path, optional
+        Polygons, named by a column `zone`, `name` or `id`, or else by their index. They may overlap.
+    quadrats : GeoDataFrame or path, optional
+        From `sample_quadrats`. Each must have been checked in full.
+    truth : GeoDataFrame or path, optional
+        A point or shape for every object in the quadrats, with a `class` column if there are several.
+        Objects elsewhere are ignored.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `zone` and `class`, and for each `source` or `frame` if there are several. `found`
+        counts the hits. `estimate` is unbiased, and `low` and `high` bound its 95% interval; none is
+        under the number of objects that were seen in the quadrats. Without quadrats these three are NaN.
+
+    Examples
+    --------
+    >>> image, aircraft = rotlab.samples.airfield(1024)
+    >>> hits = aircraft.iloc[2:]  # as if two were missed
+    >>> quadrats = rotlab.sample_quadrats(image, hits)
+    >>> row = rotlab.count(hits, quadrats=quadrats, truth=aircraft).iloc[0]
+    >>> bool(row.low <= len(aircraft) <= row.high)
+    True
+    """
+    if (quadrats is None) != (truth is None):
+        raise ValueError("An estimate needs both the quadrats and the truth: every object that is in them.")
+    found = Objects.of_hits(hits)
+    labels = None if truth is None else Objects.of_labels(truth, found)
+    classes, hit_classes, label_classes = shared_classes(found, labels)
+    places = None if zones is None else zones_in_frame_of(zones, found.table)
+    outlines = None if places is None else np.asarray(places.geometry.array)
+    scenes, scene_of_hit = found.scenes()
+    shape = len(scenes), 1 if places is None else len(places), len(classes)
+    if np.prod(shape) > MOST_ROWS:
+        raise ValueError(f"The table would have {np.prod(shape):,} rows, past the limit of {MOST_ROWS:,}.")
+
+    zone, hit = _by_zone(found, outlines)
+    counts = _tally(shape, scene_of_hit[hit], zone, hit_classes[hit])
+    scene, zone, kind = np.indices(shape).reshape(3, -1)
+    table = scenes.iloc[scene].reset_index(drop=True)
+    if places is not None:
+        table["zone"] = names_of(places)[zone]
+    table["class"], table["found"] = np.array(classes, object)[kind], counts.ravel()
+    if labels is None:
+        return table.assign(estimate=np.nan, low=np.nan, high=np.nan)
+
+    found.check_one_scene()
+    design = Design.of(quadrats, found)
+    _check_truth(labels, design)
+    seen = _in_quadrats(labels, label_classes, outlines, design, len(classes))
+    differences, start = seen, np.zeros(shape[1:])
+    # Hits that were corrected in the quadrats are right there, and would hide the mistakes elsewhere.
+    if design.has_same_hits:
+        theirs = _in_quadrats(found, hit_classes, outlines, design, len(classes))
+        differences, start = seen.sub(theirs, fill_value=0), counts[0]
+
+    def by_zone(values: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
+        """A (zone, class) array, in which 0 stands for the rows that no quadrat has anything of."""
+        return (
+            pd.Series(values, rows.index)
+            .reindex(range(counts.size), fill_value=0)
+            .to_numpy()
+            .reshape(shape[1:])
+        )
+
+    whole = differences[differences.index < 0].reindex(range(-len(classes), 0), fill_value=0).to_numpy(float)
+    estimate = start + by_zone(estimation.totals(differences.to_numpy(float), design), differences)
+    spread = estimation.half_widths(
+        by_zone(estimation.variances(differences.to_numpy(float), design), differences),
+        whole,
+        _shares(counts[0], np.bincount(hit_classes, minlength=len(classes)), outlines, design),
+        design,
+    )
+    least = by_zone(seen.sum(axis=1).to_numpy(), seen)
+    estimate = np.maximum(estimate, least)
+    low, high = np.maximum(estimate - spread, least), estimate + spread
+    return table.assign(estimate=estimate.ravel(), low=low.ravel(), high=high.ravel())
+
+
+def _by_zone(objects: Objects, outlines: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """(zone, object) pairs. With no zones, all objects are in one."""
+    size = len(objects.table)
+    return (np.zeros(size, int), np.arange(size)) if outlines is None else objects.within(outlines)
+
+
+def _tally(shape: tuple[int, ...], *indices: np.ndarray) -> np.ndarray:
+    return np.bincount(np.ravel_multi_index(indices, shape), minlength=np.prod(shape)).reshape(shape)
+
+
+def _in_quadrats(
+    objects: Objects, classes: np.ndarray, outlines: np.ndarray | None, design: Design, count: int
+) -> pd.DataFrame:
+    """The objects in each quadrat, in rows `zone * count + class`. Zone -1 is all the ground."""
+    quadrat, inside = objects.within(design.shapes)
+    zone, member = _by_zone(objects.picked(inside), outlines)
+    zone, member = np.append(zone, np.full(len(inside), -1)), np.append(member, np.arange(len(inside)))
+    rows, row = np.unique(zone * count + classes[inside[member]], return_inverse=True)
+    shape = len(rows), len(design.shapes)
+    return pd.DataFrame(_tally(shape, row, quadrat[member]) if len(rows) else np.zeros(shape), rows)
+
+
+def _shares(
+    counts: np.ndarray, totals: np.ndarray, outlines: np.ndarray | None, design: Design
+) -> np.ndarray:
+    """The (zone, class) share of the mistakes: some go with the hits, and the others with the ground."""
+    if outlines is None:
+        return np.ones(counts.shape)
+    of_ground = np.minimum(shapely.area(outlines) / design.ground_area, 1)[:, None]
+    return (np.where(totals > 0, counts / np.maximum(totals, 1), of_ground) + of_ground) / 2
+
+
+def _check_truth(labels: Objects, design: Design) -> None:
+    """Labels far from every quadrat, as on another scene, would make them all look empty."""
+    ground = shapely.box(*shapely.total_bounds(design.shapes))
+    surroundings = ground.buffer(np.sqrt(design.ground_area))
+    if len(labels.table) and not len(labels.within(np.array([surroundings]))[0]):
+        raise ValueError(
+            "No object of the truth lies near the quadrats. Is it of this image, and in its CRS?"
+        )
