@@ -11,8 +11,8 @@ import pandas as pd
 import shapely
 
 from ..checks import check_number
-from .frames import zones_in_frame_of
-from .objects import Objects, shared_classes
+from .frames import column_named, zones_in_frame_of
+from .objects import LABEL_CLASS_COLUMNS, SCENE_COLUMNS, Objects, shared_classes
 
 RIGHT, FALSE, MISSED = "right", "false", "missed"
 FIGURES = ("precision", "recall", "f1", "average_precision", "best_threshold", "best_f1")
@@ -56,6 +56,20 @@ class Evaluation:
 
     def _repr_html_(self) -> str:
         return self.summary.round(3).to_html()
+
+    @property
+    def outcomes(self) -> geopandas.GeoDataFrame:
+        """The hits and the missed labels in one table, with the columns of the hits."""
+        missed = self.labels.loc[self.labels["outcome"] == MISSED]
+        names = column_named(missed, LABEL_CLASS_COLUMNS)
+        rows = {"outcome": MISSED, "template": names, self.hits.geometry.name: missed.geometry}
+        rows |= {name: missed[name] for name in SCENE_COLUMNS if name in missed and name in self.hits}
+        added = geopandas.GeoDataFrame(rows, missed.index, geometry=self.hits.geometry.name)
+        table = pd.concat(
+            [self.hits.drop(columns="match"), added.dropna(axis=1, how="all")], ignore_index=True
+        )
+        table.attrs = self.hits.attrs
+        return table
 
     @property
     def summary(self) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import geopandas
@@ -13,6 +14,7 @@ import shapely
 
 from ..geometry.orientation import ORIENTATION, Orientation
 from ..io.tables.pictures import IN_PIXELS, from_gis
+from ..io.tables.reading import read
 from ..io.tables.shapes import area_shapes, checked_shapes, table_of
 
 _ZONE_COLUMNS = ("zone", "name", "id")
@@ -24,7 +26,8 @@ def table_in_frame_of(given: Any, hits: geopandas.GeoDataFrame) -> geopandas.Geo
         if not {"x", "y"} <= set(given):
             raise TypeError("A table without geometry needs the columns x and y.")
         given = geopandas.GeoDataFrame(given, geometry=geopandas.points_from_xy(given["x"], given["y"]))
-    table = table_of(given)
+    is_annotation = isinstance(given, str | os.PathLike) and Path(given).suffix.lower() in (".json", ".txt")
+    table = read(given) if is_annotation else table_of(given)  # COCO's and YOLO's are no vector files
     return _moved(table, checked_shapes(table, given), hits, given)
 
 
@@ -52,8 +55,15 @@ def column_named(table: pd.DataFrame, names: Iterable[str]) -> pd.Series | None:
 def _moved(
     table: geopandas.GeoDataFrame, shapes: np.ndarray, hits: geopandas.GeoDataFrame, given: Any
 ) -> geopandas.GeoDataFrame:
-    if len(shapes) and table.crs is not None and table.crs != hits.crs:
-        name = given if isinstance(given, str | os.PathLike) else "A table"
+    name = given if isinstance(given, str | os.PathLike) else "A table"
+    if len(shapes) and len(hits) and table.crs is None and hits.crs is not None:
+        own, theirs = (shapely.box(*bounds) for bounds in (shapely.total_bounds(shapes), hits.total_bounds))
+        if table.attrs.get(IN_PIXELS) or own.distance(theirs) > 10 * (own.length + theirs.length):
+            raise ValueError(
+                f"{name} has no CRS, and is not in that of the hits. If it is in pixels, place it with "
+                "rotlab.read(path, image), or --image."
+            )
+    elif len(shapes) and table.crs is not None and table.crs != hits.crs:
         if hits.crs is not None:
             shapes = np.asarray(geopandas.GeoSeries(shapes, crs=table.crs).to_crs(hits.crs).array)
             if not np.isfinite(shapely.bounds(shapes)).all():

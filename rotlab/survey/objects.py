@@ -16,6 +16,7 @@ from .frames import column_named, table_in_frame_of
 
 # What tells apart the images of one table.
 SCENE_COLUMNS = ("source", "frame", "time")
+LABEL_CLASS_COLUMNS = (*CLASS_COLUMNS, "template")
 # The one class of objects whose classes are not known.
 ANY_CLASS = "all"
 # A centre on the line between two zones belongs to just one, since it is moved by this share of its size.
@@ -43,7 +44,7 @@ class Objects(NamedTuple):
         is_bunch = shapely.get_type_id(table.geometry.array) == shapely.GeometryType.MULTIPOINT
         if is_bunch.any():
             table = pd.concat([table[~is_bunch], table[is_bunch].explode()])
-        return cls._of(table, (*CLASS_COLUMNS, "template"))
+        return cls._of(table, LABEL_CLASS_COLUMNS)
 
     @classmethod
     def _of(cls, table: geopandas.GeoDataFrame, class_columns: tuple[str, ...]) -> Objects:
