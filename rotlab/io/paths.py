@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+PICTURE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jp2", ".bmp", ".pgm", ".ppm", ".webp")
+IMAGE_SUFFIXES = (*PICTURE_SUFFIXES, ".vrt", ".img", ".ntf", ".gif", ".nc", ".h5", ".zarr")
 # A folder that holds one of these is a Zarr store.
 ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 

@@ -129,13 +129,13 @@ def test_a_reader_sees_the_new_hits(project, view, elsewhere, journal):
 
 @pytest.mark.parametrize("name", ["project.gpkg", "new.gpkg"])
 def test_a_layer_that_is_added_during_the_write_is_kept(project, view, name, monkeypatch):
-    path, write_layer = project.with_name(name), tables._write_layer
+    path, write_layer = project.with_name(name), tables.write_layer
 
     def write_both(*arguments, **options):
         write_layer(*arguments, **options)
         ROADS.to_file(path, layer="rivers")
 
-    monkeypatch.setattr(tables, "_write_layer", write_both)
+    monkeypatch.setattr(tables, "write_layer", write_both)
     write(hits_on(view), path)
     assert {"hits", "rivers"} <= set(pyogrio.list_layers(path)[:, 0])
 

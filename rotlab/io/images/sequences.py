@@ -10,10 +10,9 @@ from typing import Any
 
 import xarray as xr
 
-from ..paths import without_secrets
+from ..paths import PICTURE_SUFFIXES, without_secrets
 from .labels import STACK_DIMENSIONS, stack_dimension
 
-FRAME_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jp2", ".bmp", ".pgm", ".ppm", ".webp")
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm")
 
 
@@ -72,8 +71,8 @@ def _pictures_in(folder: Path) -> list[Path]:
     paths = [
         path
         for path in folder.iterdir()
-        if path.suffix.lower() in FRAME_SUFFIXES and not path.name.startswith(".") and path.is_file()
+        if path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".") and path.is_file()
     ]
     if not paths:
-        raise ValueError(f"{folder} holds no frames: no name in it ends in {', '.join(FRAME_SUFFIXES)}.")
+        raise ValueError(f"{folder} holds no frames: no name in it ends in {', '.join(PICTURE_SUFFIXES)}.")
     return sorted(paths, key=_natural_order)

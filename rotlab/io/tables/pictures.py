@@ -78,6 +78,15 @@ def is_in_pixels(table: geopandas.GeoDataFrame) -> bool:
     return bool((is_round_its_place & (top + bottom >= -1)).mean() >= 0.5)
 
 
+def hangs_below_axis(table: geopandas.GeoDataFrame) -> bool:
+    """Whether a table from a file seems to be on a picture, in the frame of a GIS."""
+    if table.crs is not None or "heading" in table:
+        return False
+    bounds = shapely.bounds(np.asarray(table.geometry.array))
+    x, y = ((bounds[:, :2] + bounds[:, 2:]) / 2)[np.isfinite(bounds[:, 0])].T
+    return bool(len(x) and (x >= 0).all() and (y <= 0).all() and y.any())
+
+
 def objects_in_pixels(
     table: geopandas.GeoDataFrame, shapes: np.ndarray, orientation: Orientation | None
 ) -> np.ndarray:

@@ -19,7 +19,7 @@ _WEB_MERCATOR = "Popular Visualisation Pseudo Mercator"
 
 def objects_in_crs(shapes: np.ndarray, crs: pyproj.CRS, view: SquareView) -> np.ndarray:
     """Small shapes, corner by corner. One that was split at the antimeridian is whole again."""
-    shapes = _joined_at_antimeridian(shapes, crs)
+    shapes = joined_at_antimeridian(shapes, crs)
     if turn := _full_turn(crs):
         west, _, east, _ = np.nan_to_num(_surroundings(crs, view), posinf=0, neginf=0)
         points, owner = shapely.get_coordinates(shapes, return_index=True)
@@ -33,7 +33,7 @@ def area_in_crs(shapes: np.ndarray, crs: pyproj.CRS, view: SquareView) -> np.nda
     turn = _full_turn(crs)
     if crs == view.crs and not turn:
         return shapes
-    shapes = shapely.make_valid(_joined_at_antimeridian(shapes, crs))
+    shapes = shapely.make_valid(joined_at_antimeridian(shapes, crs))
     window = _surroundings(crs, view)
     if np.isfinite(window).all():
         copies = [_shifted(shapes, step) for step in ((-turn, 0, turn) if turn else (0,))]
@@ -72,7 +72,7 @@ def _full_turn(crs: pyproj.CRS) -> float:
     return 0
 
 
-def _joined_at_antimeridian(shapes: np.ndarray, crs: pyproj.CRS) -> np.ndarray:
+def joined_at_antimeridian(shapes: np.ndarray, crs: pyproj.CRS) -> np.ndarray:
     if not (turn := _full_turn(crs)):
         return shapes
     small, shapes = turn * _SMALL_DEGREES / 360, shapes.copy()

@@ -15,7 +15,7 @@ import shapely
 
 from ...geometry.square_view import SquareView
 from .coordinates import true_crs
-from .pictures import area_in_pixels, as_shown, from_gis, objects_in_pixels
+from .pictures import IN_PIXELS, area_in_pixels, as_shown, from_gis, is_in_pixels, objects_in_pixels
 from .reprojection import area_in_crs, objects_in_crs
 from .vectors import read_vectors
 
@@ -27,12 +27,16 @@ def objects_on(given: Any, view: SquareView) -> geopandas.GeoDataFrame:
     """A table of shapes that are each round one object, in the image's map coordinates."""
     table = as_shown(table_of(given), view.orientation)
     shapes, crs = checked_shapes(table, given), true_crs(table, view)
-    if crs is not None:
+    if view.is_georeferenced and table.attrs.get(IN_PIXELS) and is_in_pixels(table):
+        shapes = shapely.transform(shapes, lambda xy: np.column_stack(view.file_to_map(*xy.T[::-1])))
+    elif crs is not None:
         shapes = objects_in_crs(shapes, crs, view)
         _refuse(table, given, ~_are_finite(shapes), "lies where the image's CRS is undefined")
     elif not view.is_georeferenced:
         shapes = objects_in_pixels(table, shapes, view.orientation)
     table = table.set_crs(view.crs, allow_override=True)
+    if view.is_georeferenced:
+        table.attrs.pop(IN_PIXELS, None)
     table[table.geometry.name] = geopandas.array.GeometryArray(shapes, crs=view.crs)
     return table
 

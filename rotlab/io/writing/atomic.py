@@ -80,6 +80,30 @@ def move_into_place(temporary: Path, path: str | os.PathLike[str]) -> None:
         raise PermissionError(f"Cannot replace {path}: {error.strerror}. Is it open in a program?") from error
 
 
+def move_together(files: dict[Path, Path]) -> None:
+    """Replace each key by its value, or remove it if that is no file. After an error, all are as they were.
+
+    The first is absent meanwhile, so that a reader never meets old and new files together.
+    """
+    old = {target: new.with_name(f"{new.name}.old") for target, new in files.items()}
+    started = []
+    try:
+        for target in filter(Path.is_file, files):
+            check_writable(target)
+            target.replace(old[target])
+        for target, new in reversed(files.items()):
+            if new.exists():
+                started.append(target)
+                move_into_place(new, target)
+    except BaseException:
+        for target in filter(Path.is_file, started):
+            target.unlink()
+        for target, kept in reversed(old.items()):
+            if kept.exists():
+                kept.replace(target)
+        raise
+
+
 def claim(temporary: Path, path: str | os.PathLike[str]) -> bool:
     """Put a file at `path` unless one is there, even one made this instant, and say whether that was done."""
     target = check_writable(path)

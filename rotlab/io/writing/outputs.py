@@ -11,7 +11,7 @@ from pathlib import Path
 from ..paths import ZARR_MARKERS, is_remote, without_secrets
 from .atomic import check_writable
 
-TABLE_FORMATS = (".gpkg", ".geojson", ".json", ".csv")
+TABLE_FORMATS = (".gpkg", ".geojson", ".json", ".csv", ".shp", ".kml", ".parquet", ".geoparquet")
 MAP_FORMATS = (".tif", ".tiff", ".zarr")
 
 

@@ -26,11 +26,11 @@ def write(
     Parameters
     ----------
     result : DataFrame, DataArray or Dataset
-        Hits, or maps. Lazy maps are computed chunk by chunk.
+        Hits or any other table, or maps. Lazy maps are computed chunk by chunk.
     path : path
-        Hits go to a GeoPackage (`.gpkg`), in their CRS and with `hits.attrs` as metadata; to `.geojson`, in
-        WGS 84; or to `.csv`. Maps go to a tiled GeoTIFF (`.tif`), one band for each layer of each variable,
-        or to `.zarr`.
+        Tables go to a GeoPackage (`.gpkg`), a Shapefile (`.shp`), GeoParquet (`.parquet`) or `.csv` in their
+        own CRS, or to `.geojson` or `.kml` in WGS 84. `read` gives any of these back. Maps go to a tiled
+        GeoTIFF (`.tif`), one band for each layer of each variable, or to `.zarr`.
     layer : str, optional
         The one layer of a GeoPackage to replace; by default "hits".
 
