@@ -4,25 +4,29 @@ examples:
   rotlab find mosaic.tif --box 410 1220 64 60 35 -o hits.gpkg --overlay hits.png
   rotlab find "tiles/*.tif" --examples marked.geojson --save-template aircraft.rotlab -o hits.gpkg
   rotlab find board.png --template screw.png washer.png --angles -30:30 -o parts.csv
+  rotlab find scenes/ --each --template boat.rotlab -o boats.gpkg
 """
 
 from __future__ import annotations
 
+import sys
 import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rotlab
 
-from . import templates
+from . import scenes, templates
 from .options import add_image_arguments, cluster, count, number, opened_image, range_or_list, share
 from .outputs import PICTURE_FORMATS, check_output, output_path, save_picture
 from .progress import compilation, finish, status, task_bar
+from .resuming import checkpoint
 
 if TYPE_CHECKING:
     import geopandas
-    import xarray as xr
 
     from ..searching.running import Search
 
@@ -34,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     templates.add_arguments(parser)
 
     add = parser.add_argument_group("the search").add_argument
+    add("--each", action="store_true", help="search unrelated images, or a folder of them, one by one")
     add(
         "--threshold",
         type=number,
@@ -62,67 +67,113 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--output",
         type=output_path,
         metavar="FILE",
-        help=".gpkg, .geojson or .csv (default: print them)",
+        help=".gpkg, .geojson, .csv, .shp, .kml or .parquet (default: print them)",
     )
     add("--overlay", type=output_path, metavar="FILE", help="a picture of the hits: .png, .jpg, .pdf or .svg")
     add("--save-template", type=output_path, metavar="FILE", help="keep the template, as a .rotlab file")
+    add(
+        "--checkpoint",
+        type=output_path,
+        metavar="FILE",
+        help="keep the search's progress here (default: beside the output, until it is done)",
+    )
 
 
 def run(options: Namespace) -> None:
+    templates.check_choice(options)
+    if options.each:
+        _search_each(options)
+    else:
+        _search_one(options)
+
+
+def _search_one(options: Namespace) -> None:
     from ..io.images.image import view_of
     from ..io.tables.shapes import area_in_view
     from ..io.writing.provenance import inputs_of
 
-    templates.check_choice(options)
     image = opened_image(options)
-    inputs = [
-        *inputs_of(image),
-        *options.template,
-        *filter(None, [options.examples, options.complete, options.area]),
-    ]
-    _check_outputs(options, image, inputs)
+    inputs = _checked_inputs(options, inputs_of(image), view_of(image).crs)
     if options.area is not None:
         area_in_view(options.area, view_of(image))  # so that a bad area fails before the learning
-    given = {name: value for name in SEARCH_OPTIONS if (value := getattr(options, name)) is not None}
 
-    with cluster(options.scheduler), compilation():
+    with cluster(options.scheduler), compilation(), checkpoint(options) as journal:
         start = time.perf_counter()
-        chosen = templates.chosen(options, image)
+        chosen = templates.chosen(options, image, journal)
         if options.save_template:
             templates.save(chosen, options.save_template)
-        running = rotlab.search(image, chosen, **given)
+        running = rotlab.search(image, chosen, checkpoint=journal, **_search_options(options))
         try:
             hits = finish(running)
             seconds = time.perf_counter() - start
-            if options.output:
-                with status(f"Writing {options.output}"):
-                    rotlab.write(hits, options.output)
+            _write(hits, options)
         except OSError as error:
             raise OSError(f"{error}{_keep_partial_hits(running, options.output, inputs)}") from error
         if options.overlay:
             has_front = any(template.has_front for template in templates.each(chosen))
             with task_bar(f"Drawing {options.overlay}"):
                 save_picture(rotlab.plot.hits(image, hits, ticks=has_front), options.overlay)
-
-    if not options.output and len(hits):
-        _print_table(hits)
-    written = ", ".join(map(str, filter(None, [options.output, options.overlay, options.save_template])))
-    summary = f"Found {len(hits):,} hit{'s' * (len(hits) != 1)} in {seconds:.1f} s."
-    print(f"{summary} Wrote {written}." if written else summary)
+    _conclude(hits, options, f"in {seconds:.1f} s{', resuming an earlier run' * bool(running.resumed_tiles)}")
 
 
-def _check_outputs(options: Namespace, image: xr.DataArray, inputs: list[Any]) -> None:
-    from ..io.images.image import view_of
+def _search_each(options: Namespace) -> None:
+    if options.overlay:
+        raise ValueError("--overlay draws one image, so it cannot go with --each.")
+    names = scenes.named_images(options)
+    _checked_inputs(options, names, None)
+    with cluster(options.scheduler), compilation(), checkpoint(options) as journal:
+        start = time.perf_counter()
+        if options.template:
+            chosen: templates.Templates = templates.from_files(options, names[0])
+        else:
+            chosen = templates.chosen(options, opened_image(options, names[0]), journal)
+        if options.save_template:
+            templates.save(chosen, options.save_template)
+        search = partial(rotlab.search, template=chosen, checkpoint=journal, **_search_options(options))
+        hits, failures = scenes.search_each(names, options, search)
+        seconds = time.perf_counter() - start
+        for name, cause in failures.items():
+            print(f"rotlab: failed: {name}:", *cause.splitlines(), file=sys.stderr)
+        if hits is not None:
+            _write(hits, options)
+            searched = f"{len(hits.attrs['source']):,} of {len(names):,} image{'s' * (len(names) != 1)}"
+            _conclude(hits, options, f"in {searched}, in {seconds:.1f} s")
+        if failures:
+            raise OSError(f"{len(failures):,} of {len(names):,} images could not be searched.")
+
+
+def _search_options(options: Namespace) -> dict[str, Any]:
+    return {name: value for name in SEARCH_OPTIONS if (value := getattr(options, name)) is not None}
+
+
+def _checked_inputs(options: Namespace, images: Iterable[str], crs: Any) -> list[Any]:
+    """Every file that the command reads, once it is sure that its outputs can be written and spare them."""
     from ..io.writing.outputs import TABLE_FORMATS
     from ..io.writing.tables import check_table_output
 
+    inputs = [*images, *options.template, *filter(None, [options.examples, options.complete, options.area])]
     if options.output:
         check_output(options.output, TABLE_FORMATS, inputs)
-        check_table_output(options.output, view_of(image).crs)
+        check_table_output(options.output, crs)
     if options.overlay:
         check_output(options.overlay, PICTURE_FORMATS, inputs)
     if options.save_template:
         check_output(options.save_template, (templates.SAVED_FORMAT,), inputs)
+    return inputs
+
+
+def _write(hits: geopandas.GeoDataFrame, options: Namespace) -> None:
+    if options.output:
+        with status(f"Writing {options.output}"):
+            rotlab.write(hits, options.output)
+
+
+def _conclude(hits: geopandas.GeoDataFrame, options: Namespace, circumstances: str) -> None:
+    if not options.output and len(hits):
+        _print_table(hits)
+    written = ", ".join(map(str, filter(None, [options.output, options.overlay, options.save_template])))
+    summary = f"Found {len(hits):,} hit{'s' * (len(hits) != 1)} {circumstances}."
+    print(f"{summary} Wrote {written}." if written else summary)
 
 
 def _keep_partial_hits(running: Search, output: Path | None, inputs: list[Any]) -> str:
@@ -140,5 +191,8 @@ def _keep_partial_hits(running: Search, output: Path | None, inputs: list[Any]) 
 
 def _print_table(hits: geopandas.GeoDataFrame) -> None:
     decimals = {"row": 2, "col": 2, "angle": 1, "size_ratio": 2, "score": 3, "lon": 6, "lat": 6, "heading": 1}
-    columns = [name for name in (*decimals, "template") if name in hits and hits[name].notna().any()]
+    decimals |= {} if "x" in hits else {"length_m": 3, "width_m": 3}
+    columns = [
+        name for name in ("source", *decimals, "template") if name in hits and hits[name].notna().any()
+    ]
     print(hits[columns].round(decimals).to_string(index=False))

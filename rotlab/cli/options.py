@@ -48,6 +48,12 @@ def range_or_list(text: str) -> slice | list[float]:
         raise ArgumentTypeError(f"{text!r} is neither a range LO:HI nor a list A,B,C of numbers") from None
 
 
+def _metres(text: str) -> float:
+    if (value := number(text)) <= 0:
+        raise ArgumentTypeError(f"{text} is not above 0")
+    return value
+
+
 def _bands(text: str) -> list[int | str]:
     return [int(part) if part.isdecimal() else part for part in map(str.strip, text.split(","))]
 
@@ -68,11 +74,17 @@ def add_image_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--nodata", type=_nodata, metavar="VALUE", help="the value that means no data, or 'none'"
     )
+    group.add_argument(
+        "--pixel-size", type=_metres, metavar="METRES", help="the size of a pixel, for an image without a CRS"
+    )
     group.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
 
 
-def opened_image(options: Namespace) -> xr.DataArray:
-    return rotlab.open_image(options.image, bands=options.bands, nodata=options.nodata)
+def opened_image(options: Namespace, name: str | None = None) -> xr.DataArray:
+    """The command's image, or one of its several."""
+    return rotlab.open_image(
+        name or options.image, bands=options.bands, nodata=options.nodata, pixel_size=options.pixel_size
+    )
 
 
 @contextmanager

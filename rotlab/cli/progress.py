@@ -62,14 +62,14 @@ def compilation(announce: Callable[[str], None] = note) -> Iterator[TimingListen
         yield listener
 
 
-def finish(running: Search) -> geopandas.GeoDataFrame:
+def finish(running: Search, text: str = "Searching") -> geopandas.GeoDataFrame:
     """Wait for a search under a progress bar. Ctrl-C cancels it."""
     from tqdm import tqdm
 
     # Progress comes in jumps, so the clock ticks between them and the estimate uses the mean rate.
     pace: dict[str, Any] = {"miniters": 0, "smoothing": 0}
     try:
-        with tqdm(desc="Searching", total=1, bar_format=BAR, leave=False, disable=None, **pace) as bar:
+        with tqdm(desc=text, total=1, bar_format=BAR, leave=False, disable=None, **pace) as bar:
             while not running.wait(REFRESH_SECONDS):
                 bar.update(running.progress - bar.n)
     except BaseException:

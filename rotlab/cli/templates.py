@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 from argparse import Action, ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +12,12 @@ import rotlab
 
 from .options import add_region_arguments, marked_regions
 from .progress import status
+from .resuming import learned_once
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from ..io.writing.journal import Journal
 
     Templates = rotlab.Template | dict[str, rotlab.Template]
 
@@ -67,12 +71,13 @@ def check_choice(options: Namespace) -> None:
         raise ValueError("Give either --template or examples (--circle, --box, --examples), not both.")
 
 
-def chosen(options: Namespace, image: xr.DataArray) -> Templates:
-    from ..io.images.image import first_frame
+def chosen(options: Namespace, image: xr.DataArray, journal: Journal | None) -> Templates:
+    from ..io.images.image import first_frame, view_of
+    from ..io.tables.shapes import area_in_view
     from ..learning.marks import read_examples
 
     if options.template:
-        return _from_files(options)
+        return from_files(options, options.image)
     image = first_frame(image, "The examples are taken from")
     classes, negatives = read_examples(Path(options.examples), image) if options.examples else ({}, [])
     if marked := marked_regions(options):
@@ -84,8 +89,10 @@ def chosen(options: Namespace, image: xr.DataArray) -> Templates:
     if not classes:
         raise ValueError(f"{options.examples} holds no examples. Draw a shape round at least one object.")
     if not options.exact:
+        learn = partial(rotlab.learn, image, classes.get(None, classes), negatives, complete=options.complete)
+        ground = options.complete and area_in_view(options.complete, view_of(image))
         with status("Learning from the examples"):
-            return rotlab.learn(image, classes.get(None, classes), negatives, complete=options.complete)
+            return learned_once(journal, image, (classes, negatives, ground), learn)
     cuts = {
         (name or "example") + (f" {place}" if len(regions) > 1 else ""): rotlab.Template.cut(image, region)
         for name, regions in classes.items()
@@ -105,24 +112,24 @@ def save(templates: Templates, path: Path) -> None:
     every[0].save(path)
 
 
-def _from_files(options: Namespace) -> dict[str, rotlab.Template]:
+def from_files(options: Namespace, image: str | list[str]) -> dict[str, rotlab.Template]:
     """Each is named after its file, or by its whole path where two files share a name."""
     paths = list(dict.fromkeys(options.template))
     stems = [Path(path).stem for path in paths]
     return {
-        stem if stems.count(stem) == 1 else path: _from_file(path, options)
+        stem if stems.count(stem) == 1 else path: _from_file(path, options, image)
         for stem, path in zip(stems, paths, strict=True)
     }
 
 
-def _from_file(path: str, options: Namespace) -> rotlab.Template:
+def _from_file(path: str, options: Namespace, image: str | list[str]) -> rotlab.Template:
     from ..io.images.opening import open_bands
 
     if Path(path).suffix.lower() == SAVED_FORMAT:
         return rotlab.Template.load(path)
     picture = open_bands(path)
     # A picture cut from the image has all of its bands, and must lose the same ones.
-    if options.bands and 1 < picture.sizes["band"] == open_bands(options.image, nodata=False).sizes["band"]:
+    if options.bands and 1 < picture.sizes["band"] == open_bands(image, nodata=False).sizes["band"]:
         picture = open_bands(path, bands=options.bands)
     try:
         return rotlab.Template(picture)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     import pyproj
 
 GRID_MAPPING = "spatial_ref"
+# The coordinates, in metres along y and x, of an image whose pixel size the user gave.
+RULERS = {"y_m": "y", "x_m": "x"}
 UNPLACED = (0.0, 1.0, 0.0, 0.0, 0.0, 1.0)  # the geotransform that GDAL reports when there is none
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -196,6 +198,22 @@ def georeference_of(image: xr.DataArray | xr.Dataset) -> Georeference | None:
     if stored == UNPLACED and y % 1 == x % 1 == 0.5 and x_step % 1 == y_step % 1 == 0:
         return None
     return Georeference(((x, y), (0.0, y_step), (x_step, 0.0)), crs_text)
+
+
+def rulers(shape: tuple[int, ...], pixel_size: float) -> dict[str, xr.Variable]:
+    """Coordinates that give an array a scale but no place. Unlike an attribute, they follow strides."""
+    return {
+        name: xr.Variable(along, np.arange(length) * pixel_size, {"units": "m"})
+        for (name, along), length in zip(RULERS.items(), shape[-2:], strict=True)
+    }
+
+
+def pixel_size_of(image: xr.DataArray) -> float | None:
+    """The metres that `rulers` gave each pixel. None without them, or if the pixels are no longer square."""
+    if not all(name in image.coords and image.coords[name].size > 1 for name in RULERS):
+        return None
+    height, width = (abs(float(np.diff(image.coords[name].values[:2])[0])) for name in RULERS)
+    return float(f"{height:.9g}") if np.isclose(height, width, rtol=1e-6, atol=0) else None
 
 
 def planar_step(start: Pair, end: Pair) -> Pair:

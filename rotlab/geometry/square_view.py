@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from .boxes import Boxes
-from .georeference import Georeference, Pair, georeference_of, planar_step
+from .georeference import Georeference, Pair, georeference_of, pixel_size_of, planar_step
 from .orientation import ORIENTATION, Orientation
 
 if TYPE_CHECKING:
@@ -52,16 +52,26 @@ class SquareView:
         if georeference is None:
             turned = Orientation.of(image.attrs.get(ORIENTATION))
             return cls(
-                file_shape, file_shape, orientation=turned if turned and turned.shape == file_shape else None
+                file_shape,
+                file_shape,
+                pixel_size_of(image),
+                orientation=turned if turned and turned.shape == file_shape else None,
             )
         steps, in_metres = ground_steps(georeference, file_shape)
         matrix = _squaring_matrix(steps)
         corners = np.linalg.solve(matrix, np.array([[0, 0, 1, 1], [0, 1, 0, 1]]) * (np.c_[[*file_shape]] - 1))
         rows, cols = np.floor(np.ptp(corners, axis=1) + 1e-6).astype(int) + 1
+        resolution: float | None
+        if in_metres:
+            resolution = float(np.sqrt(np.linalg.det(steps @ matrix)))
+        else:
+            resolution = (given := pixel_size_of(image)) and given * float(
+                np.sqrt(abs(np.linalg.det(matrix)))
+            )
         return cls(
             file_shape,
             (int(rows), int(cols)),
-            float(np.sqrt(np.linalg.det(steps @ matrix))) if in_metres else None,
+            resolution,
             georeference,
             tuple(matrix.ravel().tolist()),
             tuple((matrix @ corners.min(axis=1) + 0.0).tolist()),
@@ -135,7 +145,11 @@ class SquareView:
     @cached_property
     def is_uniform(self) -> bool:
         """Whether pixels have one size and shape on the ground all over the image."""
-        if self.resolution is None or self.resolution * max(self.shape) < _ONE_SCALE_METRES:
+        if (
+            self.crs is None
+            or self.resolution is None
+            or self.resolution * max(self.shape) < _ONE_SCALE_METRES
+        ):
             return True
         heights, widenings = self._measured_pixels(
             *np.meshgrid(*(np.linspace(0, n - 1, 5) for n in self.shape))

@@ -21,8 +21,12 @@ class Area:
         shapely.prepare(shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        return _from_wkb, (self.wkb,)
+
+    @property
+    def wkb(self) -> bytes:
         with self._lock:
-            return _from_wkb, (self._shape.wkb,)
+            return self._shape.wkb
 
     def holds(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         with self._lock:

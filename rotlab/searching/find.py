@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from typing import Any
 
@@ -22,6 +23,7 @@ def find(
     area: Any = None,
     max_overlap: float = 0.3,
     min_visible: float = 0.7,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> geopandas.GeoDataFrame:
     """Every copy of a template in an image, at any angle, best first.
 
@@ -46,6 +48,9 @@ def find(
         The largest intersection over union that two footprints may have.
     min_visible : float
         The least share of the template that must lie on valid pixels.
+    checkpoint : path, optional
+        A file that keeps each tile's result. The same call again, after an interruption of any kind, resumes
+        from it. What it holds of another image, template or options is never used. Delete it when done.
 
     Returns
     -------
@@ -72,6 +77,7 @@ def find(
         area=area,
         max_overlap=max_overlap,
         min_visible=min_visible,
+        checkpoint=checkpoint,
     )
     # The caller waits anyway, so its own thread does the work.
     running.run()

@@ -24,6 +24,10 @@ from .targets import Target
 from .zones import ZONE_STEP, zone_of, zones_in
 
 
+class AreaMissed(ValueError):
+    """The area of a search lies wholly off the image."""
+
+
 @dataclass(frozen=True)
 class Plan:
     """All that a worker needs to search a tile."""
@@ -52,9 +56,7 @@ class Plan:
         min_visible: float = 0.7,
     ) -> Plan:
         """From the arguments of `find`."""
-        named = dict(templates) if isinstance(templates, Mapping) else {"template": templates}
-        if not named:
-            raise ValueError("The dict of templates is empty.")
+        named = named_templates(templates)
         top = None if top is None else check_count("top", top, 1, limits.HITS)
         has_threshold = threshold is not None or top is None
         if threshold is not None or not has_threshold:
@@ -64,11 +66,10 @@ class Plan:
         view = scene.view
         ground = None if area is None else Area(area_in_view(area, view))
         if ground is not None and not ground.within(shapely.box(-1, -1, *view.shape[::-1])).area > 0:
-            raise ValueError(
+            raise AreaMissed(
                 "The area covers no part of the image. It must be a polygon in the image's map coordinates."
             )
         allowed, bounds = Angles.of(angles), bounds_of(ground, view)
-        named = {name: as_template(template) for name, template in named.items()}
         has_sizes = not view.is_uniform and any(template.resolution for template in named.values())
         by_zone: dict[int, list[Target]] = {
             zone: [] for zone in (zones_in(view, bounds) if has_sizes else [0])
@@ -97,6 +98,13 @@ class Plan:
         """The pixels that are needed round a core, to find all that reaches a floor of merit."""
         targets = chain(self.targets, *self.zones.values())
         return max(target.matcher.reach(target.least_score(floor)) for target in targets)
+
+
+def named_templates(templates: Any) -> dict[Any, Template]:
+    named = dict(templates) if isinstance(templates, Mapping) else {"template": templates}
+    if not named:
+        raise ValueError("The dict of templates is empty.")
+    return {name: as_template(template) for name, template in named.items()}
 
 
 def bounds_of(area: Area | None, view: SquareView, margin: int = 0) -> Window:

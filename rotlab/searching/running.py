@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from functools import partial
 from typing import Any
 
 import geopandas
@@ -16,11 +17,11 @@ from ..io.images.image import as_image, opened, scene_of
 from ..io.images.labels import stack_dimension
 from ..tiling.waves import WindowRunner
 from ..tiling.window import Window
+from .checkpoint import Answer, Checkpoint, answer_tile
 from .cores import cut_into_cores
-from .ledger import Detections, Entry, Ledger
-from .plan import Plan
+from .ledger import Detections, Ledger
+from .plan import Plan, named_templates
 from .table import table_of
-from .tile import search_tile
 from .top import Demand, highest_floor, rounds
 from .zones import squared
 
@@ -30,13 +31,15 @@ class Search:
 
     Parameters
     ----------
-    image, template, first, **options
+    image, template, first, checkpoint, **options
         As for `search`.
 
     Attributes
     ----------
     progress : float
         The share that is done, from 0 to 1.
+    resumed_tiles : int
+        How many tiles so far came from the checkpoint.
     partial_hits : geopandas.GeoDataFrame
         What has been found so far, also after `cancel()` or a failure.
 
@@ -49,24 +52,34 @@ class Search:
     (True, 1.0, 1)
     """
 
-    def __init__(self, image: Any, template: Any, *, first: Window | None = None, **options: Any) -> None:
-        image = opened(image)
+    def __init__(
+        self,
+        image: Any,
+        template: Any,
+        *,
+        first: Window | None = None,
+        checkpoint: Any = None,
+        **options: Any,
+    ) -> None:
+        image, templates = opened(image), named_templates(template)
         self._stack = stack_dimension(image)
         self._frames = image if self._stack else None
         if self._stack and not image.sizes[self._stack]:
             raise ValueError(f"The stack has no frames along {self._stack!r}.")
         self._image = as_image(self._frame(0) if self._stack else image)
-        self._plan = plan = Plan.of(scene_of(self._image), template, **options)
+        self._plan = plan = Plan.of(scene_of(self._image), templates, **options)
+        self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint, plan, templates.values())
         cores = cut_into_cores(plan, plan.halo(highest_floor(plan)), first)
         frames = image.sizes[self._stack] if self._stack else 1
         self._ledgers = [Ledger(cores, plan.max_overlap) for _ in range(frames)]
-        self._runner = WindowRunner(search_tile, plan)
+        self._runner = WindowRunner(answer_tile, plan)
         # Workers idle at the end of each wave, so waves start small only when first hits are wanted soon.
         self._smallest_wave = self._runner.workers * (1 if first else 8)
         self._finished = threading.Event()
         self._error: BaseException | None = None
         self._hits: geopandas.GeoDataFrame | None = None
         self.progress = 0.0
+        self.resumed_tiles = 0
 
     @property
     def done(self) -> bool:
@@ -112,7 +125,10 @@ class Search:
         """Do the search on this thread. `find` and `search` call this."""
         try:
             for number in range(len(self._ledgers)):
-                self._runner.read_from((as_image(self._frame(number)) if number else self._image).data)
+                pixels = (as_image(self._frame(number)) if number else self._image).data
+                self._runner.read_from(pixels)
+                if self._checkpoint:
+                    self._checkpoint.turn_to(pixels, number, self._image.attrs.get("source"))
                 self._search_frame(number)
                 self.progress = (number + 1) / len(self._ledgers)
         except BaseException as error:
@@ -133,15 +149,25 @@ class Search:
 
     def _search_wave(self, ledger: Ledger, cores: list[Window], demand: Demand) -> None:
         """Record what some tiles give, even if another of them fails."""
+        checkpoint = self._checkpoint
+        kept = {core: answer for core in cores if checkpoint and (answer := checkpoint.get(core, demand))}
+        checks_pixels = checkpoint is not None and not checkpoint.trusts_image
+        answers = {} if checks_pixels else dict(kept)
         halo, calls = self._plan.halo(demand.floor), []
-        for core in cores:
+        for core in (core for core in cores if core not in answers):
             view, own_core = squared(self._plan.view, core)
             window = own_core.grown(halo).clipped(Window.whole(view.shape))
-            calls.append((source_window(view, window), (window, core, demand)))
-        outcomes = self._runner.run(calls)
-        for entry in outcomes:
-            if isinstance(entry, Entry):
+            digest = kept[core].digest if core in kept else "" if checks_pixels else None
+            calls.append((source_window(view, window), (window, core, demand, digest)))
+        outcomes = self._runner.run(calls, partial(checkpoint.put, demand=demand) if checkpoint else None)
+        for answer in outcomes:
+            if isinstance(answer, Answer):
+                answers[answer.core] = kept[answer.core] if answer.entry is None else answer
+        # In the order of the cores, so that it does not matter which of them were kept.
+        for core in cores:
+            if core in answers and (entry := answers[core].entry):
                 ledger.record(entry)
+                self.resumed_tiles += answers[core] is kept.get(core)
         for error in outcomes:
             if isinstance(error, BaseException):
                 raise error

@@ -22,6 +22,7 @@ class Target(NamedTuple):
     description: str
     model: Model
     matcher: Matcher
+    query: Query
     bands: int
     threshold: float
     footprints: tuple[Footprint, ...]  # for each class, in view pixels
@@ -45,6 +46,7 @@ class Target(NamedTuple):
             repr(template),
             template.model,
             matcher,
+            query,
             len(template.pixels),
             min(threshold, 1 - ROUNDING),
             tuple(one.zoomed(query.zoom) for one in template.model.footprints(template.stencil)),

@@ -10,6 +10,7 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 import dask
+import dask.multiprocessing
 from dask.callbacks import Callback
 from dask.optimization import cull
 from dask.task_spec import DataNode, Task, TaskRef
@@ -47,13 +48,16 @@ class WindowRunner:
         """Skip the windows that have not started. A cluster finishes its wave first."""
         self._cancelled.set()
 
-    def run(self, calls: Sequence[Call]) -> list[Any]:
+    def run(self, calls: Sequence[Call], on_result: Callable[[Any], None] | None = None) -> list[Any]:
         """The result for each (window inside the array, arguments), or the error that took its place.
 
-        The windows that did succeed are not lost to one that could not be read.
+        The windows that did succeed are not lost to one that could not be read. `on_result` is given each
+        result as soon as there is one, on this thread.
         """
         if self._cancelled.is_set():
             return [CancelledError("The search was cancelled.")]
+        if not calls:
+            return []
         name = f"search-{uuid.uuid4().hex}"
         tasks: Graph = {name: DataNode(name, self._shared)}
         keys = [(name, index) for index in range(len(calls))]
@@ -67,11 +71,25 @@ class WindowRunner:
                 raise CancelledError("The search was cancelled.")
 
         def keep(key: Any, result: Any, *_: Any) -> None:
-            if key in tasks:
+            if key in tasks and key != name:
                 finished[key] = result
+                if on_result and not isinstance(result, BaseException):
+                    on_result(result)
 
-        if not self._scheduler.is_local:
-            return list(self._scheduler.get(graph, keys))
+        if on_result and (client := self._scheduler.client):
+            from distributed import as_completed
+
+            futures = client.get(graph, keys, sync=False)
+            for future in as_completed(futures, loop=client.loop):
+                keep(future.key, future.result())
+            return [finished[key] for key in keys]
+        if not self._scheduler.is_local and not (
+            on_result and self._scheduler.get is dask.multiprocessing.get
+        ):
+            results = list(self._scheduler.get(graph, keys))
+            for key, result in zip(keys, results, strict=True):
+                keep(key, result)
+            return results
         get = dask.get if len(calls) == 1 and not self._needs_chunks else self._scheduler.get
         try:
             return list(

@@ -261,5 +261,9 @@ def test_a_csv_file_from_other_coordinates_is_refused(tmp_path):
         (mapped, plain, "not georeferenced"),
         (plain, mapped, "in a picture's pixels"),
     ):
+        # As the first release wrote it, with no column for the CRS.
+        path = rotlab.write(hits_at(made, PLACES).set_crs(None, allow_override=True), tmp_path / "a.csv")
         with pytest.raises(ValueError, match=words):
-            read_hits(rotlab.write(hits_at(made, PLACES), tmp_path / "a.csv"), used)
+            read_hits(path, used)
+    hits = hits_at(mapped, PLACES)
+    assert read_hits(rotlab.write(hits, path), next_zone).geom_equals_exact(hits.to_crs(32634), 1e-6).all()

@@ -12,7 +12,7 @@ import xarray as xr
 from dask.array import overlap
 
 from ... import limits
-from ...geometry.georeference import GRID_MAPPING
+from ...geometry.georeference import GRID_MAPPING, RULERS
 from ...tiling.dask_internals import empty_chunk
 from ...tiling.sources import with_band_axis
 from ...tiling.window import sample_windows
@@ -144,7 +144,7 @@ def is_ready(image: xr.DataArray) -> bool:
         and not image.encoding
         and image.attrs.keys().isdisjoint(_SPENT_ATTRIBUTES)
         and ("crs" not in image.attrs or GRID_MAPPING in image.coords)
-        and set(image.coords) <= {*DIMENSIONS, "band_name", GRID_MAPPING}
+        and set(image.coords) <= {*DIMENSIONS, *RULERS, "band_name", GRID_MAPPING}
         and not is_unread(image)
         and not _is_named_alpha(image, "band")
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...geometry.georeference import GRID_MAPPING, Georeference, parse_crs
+from ...geometry.georeference import GRID_MAPPING, RULERS, Georeference, parse_crs
 from ...imaging.bands import with_default_names
 
 STACK_DIMENSIONS = ("time", "frame")
@@ -58,6 +58,11 @@ def map_coordinates(array: xr.DataArray | xr.Dataset, rows: Hashable, cols: Hash
         new: xr.Variable(new, array.coords[old].values, array.coords[old].attrs)
         for new, old in (("y", rows), ("x", cols))
         if old in array.coords
+    }
+    coordinates |= {
+        name: xr.Variable(along, array.coords[name].values, array.coords[name].attrs)
+        for (name, along), old in zip(RULERS.items(), (rows, cols), strict=True)
+        if name in array.coords and array.coords[name].dims == (old,) and "transform" not in array.attrs
     }
     if (stated := _stated_transform(array, attrs.get("crs_wkt"))) is not None:
         shape = array.sizes[rows], array.sizes[cols]

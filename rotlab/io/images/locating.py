@@ -5,10 +5,11 @@ from __future__ import annotations
 import glob
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..paths import ZARR_MARKERS, is_remote
+from ..paths import IMAGE_SUFFIXES, ZARR_MARKERS, is_remote
 from .parts import part_name
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -36,13 +37,31 @@ def expanded(path: Paths) -> list[str]:
             raise FileNotFoundError(f"Cannot open {path}: {cause}.")
         return tiles
     if local.is_dir() and not is_zarr(str(local)):
-        raise IsADirectoryError(
-            f"Cannot open {path}: it is a folder. To join the tiles in it, give a pattern such as "
-            f"'{local / '*.tif'}'."
-        )
+        raise IsADirectoryError(f"Cannot open {path}: it is a folder. {_advice_for(local)}")
     if local.is_file() and not local.stat().st_size:
         raise OSError(f"Cannot open {path}: the file is empty.")
     return [str(local.absolute())]
+
+
+def images_in(folder: Path) -> list[Path]:
+    """The files and stores directly in a folder whose names are those of images. Hidden ones are left out."""
+    paths = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted((path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES), key=natural_order)
+
+
+def natural_order(path: Path) -> tuple[list[str | int], str]:
+    pieces = re.split(r"(\d+)", path.name.casefold())
+    return [int(piece) if number % 2 else piece for number, piece in enumerate(pieces)], path.name
+
+
+def _advice_for(folder: Path) -> str:
+    if not (suffixes := Counter(path.suffix for path in images_in(folder))):
+        return "It holds no images."
+    pattern = folder / f"*{suffixes.most_common(1)[0][0]}"
+    return (
+        "To search its images one by one, use rotlab find with --each. If they are adjoining tiles of one "
+        f'map, give the pattern "{pattern}".'
+    )
 
 
 def is_zarr(path: str) -> bool:

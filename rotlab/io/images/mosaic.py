@@ -12,6 +12,7 @@ from .files import FileSource
 from .nodata import can_hold, holds_value
 
 GRID_TOLERANCE = 0.1  # px
+_UNRELATED = "To search unrelated images one by one, use rotlab find with --each."
 
 
 class MosaicSource:
@@ -119,9 +120,11 @@ def _band_order(tile: FileSource, first: FileSource) -> tuple[int, ...] | None:
 def _corner(tile: FileSource, first: FileSource) -> tuple[int, int]:
     """Where a tile's first pixel lies on the first tile's grid."""
     pair = f"{tile.file.name} and {first.file.name}"
-    resample = "Resample them to one grid first, as gdalwarp does."
+    resample = f"Resample them to one grid first, as gdalwarp does. {_UNRELATED}"
     if tile.georeference is None or first.georeference is None or tile.georeference.points:
-        raise ValueError(f"{tile.file.name} has no geotransform, so it has no place in a mosaic.")
+        raise ValueError(
+            f"{tile.file.name} has no geotransform, so it has no place in a mosaic. {_UNRELATED}"
+        )
     if tile.shape[0] != first.shape[0]:
         raise ValueError(f"{pair} have {tile.shape[0]} and {first.shape[0]} bands. Choose some with bands=.")
     same_text = tile.georeference.crs_text == first.georeference.crs_text

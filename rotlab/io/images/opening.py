@@ -12,7 +12,8 @@ import numpy as np
 import xarray as xr
 from dask.base import tokenize
 
-from ...geometry.georeference import GRID_MAPPING
+from ...checks import check_number
+from ...geometry.georeference import GRID_MAPPING, georeference_of, rulers
 from ...geometry.orientation import ORIENTATION
 from ...tiling.sources import without_band_axis
 from ..paths import without_secrets
@@ -31,7 +32,9 @@ from .parts import frames_of, variables_of
 from .reader import Reader
 
 
-def open_image(path: Paths, *, bands: Bands = None, nodata: float | None = None) -> xr.DataArray:
+def open_image(
+    path: Paths, *, bands: Bands = None, nodata: float | None = None, pixel_size: float | None = None
+) -> xr.DataArray:
     """Open an image lazily, with nodata as NaN.
 
     Parameters
@@ -45,6 +48,9 @@ def open_image(path: Paths, *, bands: Bands = None, nodata: float | None = None)
     nodata : float or False, optional
         A value to treat as nodata, in place of the declared one and of any guess about overexposed patches
         or a black collar. Alpha bands and masks still apply. `False` makes every pixel data.
+    pixel_size : float, optional
+        The metres that a pixel spans, for an image that has no CRS. Hits then have `length_m` and `width_m`,
+        and templates are resized to it. Their `geometry` is as it is without.
 
     Returns
     -------
@@ -60,6 +66,8 @@ def open_image(path: Paths, *, bands: Bands = None, nodata: float | None = None)
     (256, 256)
     """
     image = open_bands(path, bands=bands, nodata=nodata)
+    if pixel_size is not None:
+        image = _with_pixel_size(image, check_number("pixel_size", pixel_size, 1e-12))
     if image.sizes["band"] > 1:
         return image
     flat = image.isel(band=0, drop=True)
@@ -82,6 +90,17 @@ def open_bands(path: Paths, *, bands: Bands = None, nodata: float | None = None)
     if GRID_MAPPING in image.coords:
         # Results inherit this coordinate, and with it the knowledge of what `write` must not overwrite.
         image.coords[GRID_MAPPING].attrs["source"] = image.attrs["source"]
+    return image
+
+
+def _with_pixel_size(image: xr.DataArray, metres: float) -> xr.DataArray:
+    georeference = georeference_of(image)
+    if georeference is None or georeference.crs is None:
+        return image.assign_coords(rulers(image.shape, metres))
+    warnings.warn(
+        f"{image.attrs['source']} is on a map, which gives its pixel size. Ignoring {metres:g} m.",
+        stacklevel=3,
+    )
     return image
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -44,11 +43,6 @@ def each_frame(frames: Any) -> tuple[Iterator[Any], dict[str, Any]]:
     return iter(frames), {}
 
 
-def _natural_order(path: Path) -> tuple[list[str | int], str]:
-    pieces = re.split(r"(\d+)", path.name.casefold())
-    return [int(piece) if number % 2 else piece for number, piece in enumerate(pieces)], path.name
-
-
 def _read(path: str) -> Iterator[xr.DataArray]:
     """The frames of a folder of pictures, or of one file or store that holds several."""
     from .locating import expanded, is_zarr
@@ -68,11 +62,9 @@ def _read(path: str) -> Iterator[xr.DataArray]:
 
 
 def _pictures_in(folder: Path) -> list[Path]:
-    paths = [
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".") and path.is_file()
-    ]
+    from .locating import images_in
+
+    paths = [path for path in images_in(folder) if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file()]
     if not paths:
         raise ValueError(f"{folder} holds no frames: no name in it ends in {', '.join(PICTURE_SUFFIXES)}.")
-    return sorted(paths, key=_natural_order)
+    return paths

@@ -50,14 +50,15 @@ def joined(tables: Mapping[str, geopandas.GeoDataFrame]) -> geopandas.GeoDataFra
 
 def rows_of(table: geopandas.GeoDataFrame, source: Any) -> geopandas.GeoDataFrame:
     """The rows of the image that has this source. A column that does not name image files is the user's."""
-    names = [str(name) for name in table[SOURCE].dropna().unique()] if SOURCE in table else []
-    if not names or not all(name.lower().endswith(IMAGE_SUFFIXES) for name in names):
+    if SOURCE not in table:
         return table
-    if len(names) == 1 and not isinstance(source, str):
-        return table
-    chosen = matching_source(names, source, "The table")
-    if chosen is None and len(names) == 1 and not isinstance(table.attrs.get(SOURCE), list):
-        return table  # labels of one place serve for another image of it
+    # Images without hits are listed only in `attrs`.
+    searched = table.attrs[SOURCE] if isinstance(table.attrs.get(SOURCE), list) else []
+    names = {str(name) for name in table[SOURCE].dropna().unique()}
+    are_images = names <= set(searched) or all(name.lower().endswith(IMAGE_SUFFIXES) for name in names)
+    if not names or not are_images or (len(names) == 1 and len(searched) < 2):
+        return table  # what was found on one image serves for another of the place
+    chosen = matching_source(sorted(names | set(searched)), source, "The table")
     return table[table[SOURCE] == chosen].reset_index(drop=True)
 
 

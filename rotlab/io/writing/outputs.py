@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from pathlib import Path
 
+from ..images.virtual import files_behind
 from ..paths import ZARR_MARKERS, is_remote, without_secrets
 from .atomic import check_writable
 
@@ -37,7 +36,7 @@ def _refuse_to_overwrite(target: str | os.PathLike[str], inputs: Iterable[str | 
     """Raise if `target` is one of the inputs under any name, lies inside one, or holds one."""
     output = Path(target).expanduser().resolve()
     names = _local_files(inputs)
-    for name in _with_tiles(names) if output.exists() else names:
+    for name in _local_files(files_behind(names)) if output.exists() else names:
         source = Path(name).resolve()
         if (
             (output.exists() and output.samefile(source))
@@ -50,28 +49,6 @@ def _refuse_to_overwrite(target: str | os.PathLike[str], inputs: Iterable[str | 
 def _local_files(names: Iterable[str | os.PathLike[str]]) -> list[str]:
     texts = (os.path.expanduser(name) for name in names)  # noqa: PTH111
     return [text for text in texts if not is_remote(text) and os.path.exists(text)]  # noqa: PTH110
-
-
-def _with_tiles(names: list[str]) -> Iterator[str]:
-    """The files, and those that any VRT among them is made of, at any depth."""
-    waiting, seen = list(names), set()
-    while waiting:
-        name = waiting.pop()
-        if (path := Path(name).resolve()) not in seen:
-            seen.add(path)
-            yield name
-            if path.suffix.lower() == ".vrt":
-                waiting += _local_files(_files_of_vrt(name))
-
-
-def _files_of_vrt(name: str) -> list[str]:
-    import rasterio
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-        with suppress(rasterio.errors.RasterioError), rasterio.open(name, driver="VRT") as dataset:
-            return list(dataset.files)
-    return []  # a VRT of shapes
 
 
 def _is_replaceable(folder: Path) -> bool:

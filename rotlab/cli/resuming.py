@@ -1,0 +1,77 @@
+"""The checkpoint that lets a command go on where it was stopped."""
+
+from __future__ import annotations
+
+import pickle
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import rotlab
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from ..io.writing.journal import Journal
+
+
+@contextmanager
+def checkpoint(options: Namespace) -> Iterator[Journal | None]:
+    """The command's own file stays only after an interruption or a fault that may pass, such as a lock."""
+    from ..io.writing.journal import Journal
+
+    if options.checkpoint:
+        yield Journal(options.checkpoint)
+        return
+    if (path := _own_path(options)) is None:
+        yield None
+        return
+    journal, is_resumed = Journal(path), path.exists()
+    try:
+        yield journal
+    except (ValueError, TypeError):
+        # A slip in typing the command again must not cost the work that was done before.
+        if not is_resumed:
+            path.unlink(missing_ok=True)
+        raise
+    path.unlink(missing_ok=True)
+
+
+def _own_path(options: Namespace) -> Path | None:
+    """Beside the output, or without one in the user's cache folder. None if that cannot be made."""
+    from platformdirs import user_cache_path
+
+    from ..io.writing.journal import digest_of
+
+    if options.output:
+        return Path(f"{options.output}.checkpoint")
+    try:
+        folder = user_cache_path("rotlab", appauthor=False, ensure_exists=True)
+    except OSError:
+        return None
+    return folder / f"{digest_of((Path.cwd(), vars(options))).hex()}.checkpoint"
+
+
+def learned_once(
+    journal: Journal | None, image: xr.DataArray, marks: Any, learn: Callable[[], rotlab.Template]
+) -> rotlab.Template:
+    """The template that an earlier run learned from these marks on this image, or else a new one."""
+    from ..io.images.identity import identity_of
+    from ..io.images.image import view_of
+
+    if journal is None or (identity := identity_of(image.data)) is None:
+        return learn()
+    # The pickle is only compared. Nothing in a checkpoint is unpickled.
+    key = rotlab.__version__, identity, view_of(image), pickle.dumps(marks)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "learned.rotlab"
+        if kept := journal.get(key):
+            file.write_bytes(kept)
+            return rotlab.Template.load(file)
+        template = learn()
+        template.save(file)
+        journal.put(key, file.read_bytes())
+    return template

@@ -1,0 +1,48 @@
+"""Telling, without reading an image, that it is the one which an earlier process read."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from ...tiling.sources import Array, reader_of
+from ..paths import PICTURE_SUFFIXES, file_version
+from .locating import SIDECARS
+from .reader import ArraySource, Reader
+from .virtual import files_behind
+
+_SAMPLE_BYTES = 2**15
+
+
+def identity_of(array: Array) -> tuple[Any, ...] | None:
+    """Plain values that change whenever the pixels do. None if only the pixels themselves can tell.
+
+    That is so of arrays in memory, computed arrays, stores and servers, and of any format that may keep its
+    pixels in files which it does not list.
+    """
+    reader = reader_of(array)
+    if not isinstance(reader, Reader) or isinstance(reader.source, ArraySource):
+        return None
+    tiles = getattr(reader.source, "tiles", [getattr(reader.source, "stored", reader.source)])
+    names = [name for name in files_behind([tile.file.path for tile in tiles]) if not name.endswith(SIDECARS)]
+    if not all(name.lower().endswith((*PICTURE_SUFFIXES, ".vrt")) and file_version(name) for name in names):
+        return None
+    # The array's name stands for the choice of bands and nodata.
+    return array.name, [(file_stamp(name), file_stamp(f"{name}.msk")) for name in names]  # type: ignore[union-attr]
+
+
+def file_stamp(name: str) -> tuple[Any, ...] | None:
+    """A program may rewrite a file and put its date back. It cannot do so with the date of the last change.
+
+    Windows does not give that one, so some of the contents count too. A TIFF's head lists its blocks' sizes.
+    """
+    path = Path(name)
+    if not path.is_file():
+        return None
+    status, digest = path.stat(), hashlib.sha256()
+    with path.open("rb") as file:
+        for start in (0, status.st_size // 2, max(status.st_size - _SAMPLE_BYTES, 0)):
+            file.seek(start)
+            digest.update(file.read(_SAMPLE_BYTES))
+    return name, file_version(name), status.st_ctime_ns, digest.hexdigest()
