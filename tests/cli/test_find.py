@@ -77,6 +77,7 @@ def test_search_options_reach_the_search(command, board, monkeypatch):
         rotlab, "search", lambda *a, **options: given.update(options) or search(*a, **options)
     )
     hits = found(command, "--template chip.png --top 2 --scales 0.9:1.1 --max-overlap 0 --min-visible 1")
+    assert given.pop("checkpoint")
     assert given == {"top": 2, "scales": slice(0.9, 1.1), "max_overlap": 0, "min_visible": 1}
     assert len(hits) == 2
 

@@ -157,14 +157,14 @@ def test_a_file_that_is_no_checkpoint_is_left_alone(tiles):
 def test_a_process_that_is_killed_resumes(tiles):
     image = IMAGES["file"]()
     program = """if True:
-        import dask, rotlab, time
+        import dask, itertools, rotlab, time
         from rotlab.searching import checkpoint
 
-        def stall(plan, pixels, window, core, demand, search=checkpoint.search_tile):
-            if core.left > 4000:
+        def stall(*arguments, search=checkpoint.search_tile, calls=itertools.count()):
+            if next(calls) == 4:
                 print(flush=True)
                 time.sleep(300)
-            return search(plan, pixels, window, core, demand)
+            return search(*arguments)
 
         checkpoint.search_tile = stall
         with dask.config.set(num_workers=1):
@@ -173,7 +173,7 @@ def test_a_process_that_is_killed_resumes(tiles):
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as process:
         assert process.stdout.readline()
         process.kill()
-    assert 0 < tiles.searched_by(image) < TILES
+    assert tiles.searched_by(image) == TILES - 4
 
 
 @needs_cluster
