@@ -17,9 +17,18 @@ from typing import Any, NoReturn
 
 import rotlab
 
-from . import demo, edges, find, lab, track
+from . import count, demo, edges, evaluate, find, lab, quadrats, track
 
-COMMANDS = {"demo": demo, "find": find, "edges": edges, "track": track, "lab": lab}
+COMMANDS = {
+    "demo": demo,
+    "find": find,
+    "quadrats": quadrats,
+    "count": count,
+    "evaluate": evaluate,
+    "edges": edges,
+    "track": track,
+    "lab": lab,
+}
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
 

@@ -70,6 +70,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=".gpkg, .geojson, .csv, .shp, .kml or .parquet (default: print them)",
     )
     add("--overlay", type=output_path, metavar="FILE", help="a picture of the hits: .png, .jpg, .pdf or .svg")
+    add("--report", type=output_path, metavar="FILE", help="a page with the map, count and sizes: .html")
     add("--save-template", type=output_path, metavar="FILE", help="keep the template, as a .rotlab file")
     add(
         "--checkpoint",
@@ -88,11 +89,13 @@ def run(options: Namespace) -> None:
 
 
 def _search_one(options: Namespace) -> None:
-    from ..io.images.image import view_of
+    from ..io.images.image import as_image, view_of
     from ..io.tables.shapes import area_in_view
     from ..io.writing.provenance import inputs_of
 
     image = opened_image(options)
+    if options.report:
+        as_image(image)  # so that a stack of frames fails before the search
     inputs = _checked_inputs(options, inputs_of(image), view_of(image).crs)
     if options.area is not None:
         area_in_view(options.area, view_of(image))  # so that a bad area fails before the learning
@@ -113,12 +116,16 @@ def _search_one(options: Namespace) -> None:
             has_front = any(template.has_front for template in templates.each(chosen))
             with task_bar(f"Drawing {options.overlay}"):
                 save_picture(rotlab.plot.hits(image, hits, ticks=has_front), options.overlay)
+        if options.report:
+            with task_bar(f"Writing {options.report}"):
+                rotlab.report(image, hits, options.report)
     _conclude(hits, options, f"in {seconds:.1f} s{', resuming an earlier run' * bool(running.resumed_tiles)}")
 
 
 def _search_each(options: Namespace) -> None:
-    if options.overlay:
-        raise ValueError("--overlay draws one image, so it cannot go with --each.")
+    for name in ("overlay", "report"):
+        if getattr(options, name):
+            raise ValueError(f"--{name} shows one image, so it cannot go with --each.")
     names = scenes.named_images(options)
     _checked_inputs(options, names, None)
     with cluster(options.scheduler), compilation(), checkpoint(options) as journal:
@@ -148,7 +155,7 @@ def _search_options(options: Namespace) -> dict[str, Any]:
 
 def _checked_inputs(options: Namespace, images: Iterable[str], crs: Any) -> list[Any]:
     """Every file that the command reads, once it is sure that its outputs can be written and spare them."""
-    from ..io.writing.outputs import TABLE_FORMATS
+    from ..io.writing.outputs import REPORT_FORMATS, TABLE_FORMATS
     from ..io.writing.tables import check_table_output
 
     inputs = [*images, *options.template, *filter(None, [options.examples, options.complete, options.area])]
@@ -157,6 +164,8 @@ def _checked_inputs(options: Namespace, images: Iterable[str], crs: Any) -> list
         check_table_output(options.output, crs)
     if options.overlay:
         check_output(options.overlay, PICTURE_FORMATS, inputs)
+    if options.report:
+        check_output(options.report, REPORT_FORMATS, inputs)
     if options.save_template:
         check_output(options.save_template, (templates.SAVED_FORMAT,), inputs)
     return inputs
@@ -171,7 +180,8 @@ def _write(hits: geopandas.GeoDataFrame, options: Namespace) -> None:
 def _conclude(hits: geopandas.GeoDataFrame, options: Namespace, circumstances: str) -> None:
     if not options.output and len(hits):
         _print_table(hits)
-    written = ", ".join(map(str, filter(None, [options.output, options.overlay, options.save_template])))
+    outputs = options.output, options.overlay, options.report, options.save_template
+    written = ", ".join(map(str, filter(None, outputs)))
     summary = f"Found {len(hits):,} hit{'s' * (len(hits) != 1)} {circumstances}."
     print(f"{summary} Wrote {written}." if written else summary)
 

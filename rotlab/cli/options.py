@@ -65,9 +65,9 @@ def _nodata(text: str) -> float | bool:
         raise ArgumentTypeError(f"{text!r} is neither a number nor 'none'") from None
 
 
-def add_image_arguments(parser: ArgumentParser) -> None:
+def add_image_arguments(parser: ArgumentParser, name: str = "image") -> None:
     parser.add_argument(
-        "image", nargs="+", metavar="IMAGE", help="a raster file or URL, or several tiles, or a glob of tiles"
+        name, nargs="+", metavar="IMAGE", help="a raster file or URL, or several tiles, or a glob of tiles"
     )
     group = parser.add_argument_group("reading the image")
     group.add_argument("--bands", type=_bands, metavar="A,B,C", help="bands to use, by name or number from 1")

@@ -22,7 +22,7 @@ from ..imaging.scene import Scene
 from ..io.images.image import as_image, scene_of
 from ..io.tables.hits import boxes_of, placed_on
 from ..io.writing.atomic import atomic_path
-from ..io.writing.outputs import checked_output
+from ..io.writing.outputs import REPORT_FORMATS, checked_output
 from ..io.writing.provenance import inputs_of
 from .counting import count
 from .design import Design
@@ -31,7 +31,6 @@ from .frames import names_of, zones_in_frame_of
 from .illustrations import Chip, Histogram, chips, hit_map
 from .objects import Objects, shared_classes
 
-REPORT_FORMATS = (".html", ".htm")
 ZONE_COLOUR, QUADRAT_COLOUR = "#ffffff", "#ffd400"
 # Longer tables and galleries are cut, so that the page stays quick to open and to read.
 _MOST_ZONE_ROWS, _MOST_GALLERIES, _CHIPS = 500, 12, 8

@@ -11,6 +11,7 @@ from ..paths import ZARR_MARKERS, is_remote, without_secrets
 from .atomic import check_writable
 
 TABLE_FORMATS = (".gpkg", ".geojson", ".json", ".csv", ".shp", ".kml", ".parquet", ".geoparquet")
+REPORT_FORMATS = (".html", ".htm")
 MAP_FORMATS = (".tif", ".tiff", ".zarr")
 
 
