@@ -1,6 +1,7 @@
 from . import banks, plot, samples, widgets
 from .basis.maps import correlate
 from .basis.rotations import rotation_basis, rotations
+from .datasets.cutting import write_dataset
 from .extension import load_ipython_extension
 from .io.images.opening import open_image
 from .io.tables.reading import read
@@ -54,4 +55,5 @@ __all__ = [
     "track",
     "widgets",
     "write",
+    "write_dataset",
 ]

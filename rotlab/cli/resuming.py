@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 import tempfile
+import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,10 +18,12 @@ if TYPE_CHECKING:
 
     from ..io.writing.journal import Journal
 
+_WORTH_KEEPING_SECONDS = 5
+
 
 @contextmanager
 def checkpoint(options: Namespace) -> Iterator[Journal | None]:
-    """The command's own file stays only after an interruption or a fault that may pass, such as a lock."""
+    """The file that the user named, or the command's own, which is deleted once the command succeeds."""
     from ..io.writing.journal import Journal
 
     if options.checkpoint:
@@ -30,11 +33,12 @@ def checkpoint(options: Namespace) -> Iterator[Journal | None]:
         yield None
         return
     journal, is_resumed = Journal(path), path.exists()
+    start = time.monotonic()
     try:
         yield journal
     except (ValueError, TypeError):
-        # A slip in typing the command again must not cost the work that was done before.
-        if not is_resumed:
+        # A mistyped command leaves nothing behind, but must not cost the work of this run or an earlier one.
+        if not is_resumed and time.monotonic() - start < _WORTH_KEEPING_SECONDS:
             path.unlink(missing_ok=True)
         raise
     path.unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from ...geometry.orientation import ORIENTATION, Orientation
 from ...geometry.square_view import SquareView
 from ..images.image import first_frame
 from .annotations import coco_document, read_coco, read_yolo, yolo_picture
-from .columns import FOOTPRINT_COLUMNS, NUMBER_COLUMNS, flags_of, with_own_names
+from .columns import CLASS_COLUMNS, FOOTPRINT_COLUMNS, NUMBER_COLUMNS, flags_of, with_own_names
 from .description import Description
 from .hits import boxes_of, checked_hits, hit_table, placed_on
 from .pictures import IN_PIXELS, from_gis, hangs_below_axis, orientation_attrs
@@ -24,7 +24,7 @@ from .sources import rows_of
 from .vectors import existing_file, read_described
 
 # What other tools call the column that names an object's class.
-_CLASS_HEADINGS = ("class", "label", "category", "class_name", "classname")
+_CLASS_HEADINGS = (*CLASS_COLUMNS, "category", "class_name", "classname")
 
 
 def read(path: str | os.PathLike[str], image: Any = None) -> geopandas.GeoDataFrame:
