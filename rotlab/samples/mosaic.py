@@ -93,6 +93,7 @@ class _Scene:
     width: int
     seed: int
     dtype = np.dtype(np.uint8)
+    is_generated = True  # so a checkpoint need not paint it again to know that it is the same
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -16,6 +16,7 @@ from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 
 from .. import __version__
 from ..io.images.identity import identity_of
@@ -50,17 +51,23 @@ class Checkpoint:
     """The answers of one search, in a file that may hold those of others too."""
 
     def __init__(
-        self, file: str | os.PathLike[str] | Journal, plan: Plan, templates: Iterable[Template]
+        self,
+        file: str | os.PathLike[str] | Journal,
+        image: xr.DataArray,
+        plan: Plan,
+        templates: Iterable[Template],
     ) -> None:
+        """`image` is the whole of it, with all of its frames."""
         self._journal = file if isinstance(file, Journal) else Journal(file)
-        self._search = digest_of((_plan_identity(plan), [_template_identity(one) for one in templates]))
-
-    def turn_to(self, array: Array, frame: int, source: Any) -> None:
-        """Take answers to be about this frame from now on."""
-        identity = identity_of(array)
+        identity = identity_of(image.data) if image.chunks else None
         self.trusts_image = identity is not None
         # Where the pixels decide, the source only keeps apart the answers about different images.
-        self._image = digest_of((frame, identity or source))
+        source = identity or image.attrs.get("source")
+        self._search = digest_of((source, _plan_identity(plan), list(map(_template_identity, templates))))
+
+    def turn_to(self, frame: int, pixels: Array) -> None:
+        """Take answers to be about this frame from now on."""
+        self._frame = frame, getattr(pixels, "name", None) if self.trusts_image else None
 
     def get(self, core: Window, demand: Demand) -> Answer | None:
         if (value := self._journal.get(self._key(core, demand))) is None:
@@ -80,7 +87,7 @@ class Checkpoint:
         self._journal.put(self._key(answer.core, demand), file.getvalue())
 
     def _key(self, core: Window, demand: Demand) -> tuple[Any, ...]:
-        return self._search, self._image, tuple(map(int, core)), float(demand.floor), demand.depth
+        return self._search, self._frame, tuple(map(int, core)), float(demand.floor), demand.depth
 
 
 def _plan_identity(plan: Plan) -> tuple[Any, ...]:

@@ -68,7 +68,10 @@ class Search:
             raise ValueError(f"The stack has no frames along {self._stack!r}.")
         self._image = as_image(self._frame(0) if self._stack else image)
         self._plan = plan = Plan.of(scene_of(self._image), templates, **options)
-        self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint, plan, templates.values())
+        whole = image if self._stack else self._image
+        self._checkpoint = (
+            None if checkpoint is None else Checkpoint(checkpoint, whole, plan, templates.values())
+        )
         cores = cut_into_cores(plan, plan.halo(highest_floor(plan)), first)
         frames = image.sizes[self._stack] if self._stack else 1
         self._ledgers = [Ledger(cores, plan.max_overlap) for _ in range(frames)]
@@ -128,7 +131,7 @@ class Search:
                 pixels = (as_image(self._frame(number)) if number else self._image).data
                 self._runner.read_from(pixels)
                 if self._checkpoint:
-                    self._checkpoint.turn_to(pixels, number, self._image.attrs.get("source"))
+                    self._checkpoint.turn_to(number, pixels)
                 self._search_frame(number)
                 self.progress = (number + 1) / len(self._ledgers)
         except BaseException as error:

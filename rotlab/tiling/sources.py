@@ -17,6 +17,8 @@ from .blocks import Graph
 from .window import Window
 
 Array = np.ndarray | da.Array
+# How Dask names the operations whose results depend on nothing but their inputs and their names.
+_ARRANGING = ("getitem", "concatenate", "stack", "transpose", "rechunk", "astype")
 
 
 class WindowReader(Protocol):
@@ -101,6 +103,19 @@ def reader_of(array: Array) -> WindowReader | None:
     """The reader of an array that `lazy_array` made, and that nothing has changed since."""
     layer = _reader_layer(array)
     return layer.reader if layer else None
+
+
+def readers_behind(array: Array) -> list[WindowReader] | None:
+    """The readers of an array that only picks, joins or converts what they give. None for any other array."""
+    if not isinstance(array, da.Array):
+        return None
+    readers = []
+    for name, layer in array.dask.layers.items():
+        if isinstance(layer, _ReaderLayer) and hasattr(layer, "reader"):
+            readers.append(layer.reader)
+        elif name.partition("-")[0] not in _ARRANGING or not array.dask.dependencies[name]:
+            return None
+    return readers
 
 
 def follows_chunks(array: Array) -> bool:

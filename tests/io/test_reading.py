@@ -14,6 +14,7 @@ import rotlab
 from rotlab import read, write
 from rotlab.io.images.image import view_of
 from rotlab.io.writing import atomic
+from rotlab.widgets.viewer.review_file import ReviewFile
 
 pytestmark = pytest.mark.filterwarnings("ignore:The image has no CRS")
 FORMATS = [".gpkg", ".geojson", ".csv", ".shp", ".kml", ".parquet"]
@@ -152,6 +153,26 @@ def test_a_shapefile_is_replaced_whole_or_not_at_all(monkeypatch):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+def test_a_shapefile_spares_a_pictures_projection():
+    Path("a.prj").write_text("of a.png")
+    with pytest.raises(FileExistsError, match=r"a\.prj"):
+        write(odd_table(), "a.shp")
+    assert [path.read_text() for path in Path().iterdir()] == ["of a.png"]
+
+
+def test_a_review_in_a_shapefile_notices_edits_of_its_columns(scene):
+    file, hits = ReviewFile("a.shp"), hits_on(view_of(scene))
+    assert file.save(hits) is None
+    Path("a.dbf").write_bytes(write(hits.assign(note="mine"), "b.shp").with_suffix(".dbf").read_bytes())
+    assert file.save(hits).name == "a.shp" and "note" in read("a.shp")
+
+
+def test_hits_without_their_shapes_keep_their_sizes(scene):
+    hits = hits_on(view_of(scene))
+    back = read(write(pd.DataFrame(hits.drop(columns="geometry")), "a.csv"), scene)
+    np.testing.assert_allclose(back[["row", "height", "width"]], hits[["row", "height", "width"]])
+
+
 def test_points_are_labels_in_any_of_their_coordinates(scene):
     hits = hits_on(view_of(scene))
     for names, options in (
@@ -159,7 +180,7 @@ def test_points_are_labels_in_any_of_their_coordinates(scene):
         ({"lat": "Latitude", "lon": "Longitude"}, {}),
         ({"row": "row", "col": "Column"}, {"sep": "\t"}),
     ):
-        table = pd.DataFrame(hits[list(names)]).rename(columns=names).assign(Label="tree")
+        table = pd.DataFrame(hits[list(names)]).rename(columns=names).assign(Label="tree ")
         table.to_csv("points.csv", index=False, **options)
         points = read("points.csv", scene)
         assert points.crs == hits.crs and (points["class"] == "tree").all()

@@ -11,13 +11,14 @@ import pytest
 import rasterio
 import rasterio.shutil
 import shapely
+import tifffile
 import xarray as xr
 from raster_files import UTM, save
 from wine import needs_cluster
 
 import rotlab
 from rotlab.io.writing.journal import Journal
-from rotlab.searching import checkpoint
+from rotlab.searching import checkpoint, running
 
 CHIP = rotlab.samples.chip()
 TEMPLATE = rotlab.Template(CHIP)
@@ -112,6 +113,27 @@ def test_a_file_that_was_rewritten_in_place_starts_afresh(tiles, name):
     assert tiles.searched_by(name) == TILES
 
 
+@pytest.mark.parametrize("kind", ["file", "crop", "pages", "sample"])
+def test_finished_tiles_of_a_file_or_sample_are_not_read_again(tiles, monkeypatch, kind):
+    path = IMAGES["file"]()
+    tifffile.imwrite("pages.tif", np.stack([strip(1), strip(2)]), photometric="minisblack")
+    opening = {
+        "file": lambda: path,
+        "crop": lambda: rotlab.open_image(path)[5:, :3000],
+        "pages": lambda: "pages.tif",
+        "sample": lambda: rotlab.samples.airfield(128)[0],
+    }[kind]
+    hits = rotlab.find(opening(), TEMPLATE, checkpoint="kept")
+    monkeypatch.setattr(running, "answer_tile", None)
+    assert rotlab.find(opening(), TEMPLATE, checkpoint="kept").equals(hits)
+
+
+def test_a_computed_array_is_not_trusted_by_its_name(tiles):
+    for turns in (1, 2):
+        image = da.from_array(strip(turns), name="same")[:, :3000]
+        assert tiles.searched_by(image) == 3
+
+
 def test_an_array_or_store_is_judged_by_its_pixels(tiles):
     image = strip()
     tiles.searched_by(image)
@@ -193,6 +215,6 @@ def test_a_cluster_keeps_each_tile_of_a_wave_that_fails(tiles, monkeypatch):
             patch.setattr(Journal, "put", put_three)
             rotlab.find(image, TEMPLATE, checkpoint="kept")
         assert dask.base.get_scheduler() == client.get
-        running = rotlab.search(image, TEMPLATE, checkpoint="kept")
-        assert len(running.result()) == TILES and running.resumed_tiles == 3
+        search = rotlab.search(image, TEMPLATE, checkpoint="kept")
+        assert len(search.result()) == TILES and search.resumed_tiles == 3
     assert tiles.searched_by(image) == 0

@@ -24,10 +24,13 @@ _SHARES = -1, 2
 
 def coco_document(file: Path) -> dict[str, Any] | None:
     """The contents of a JSON file if they are COCO's."""
+    contents = file.read_bytes()
     try:
-        document = json.loads(file.read_bytes())
-    except ValueError:
-        return None  # GDAL says what is wrong with it, or reads it after all
+        document = json.loads(contents)
+    except ValueError as error:
+        if b'"annotations"' in contents:
+            raise ValueError(f"{file} is not valid JSON: {error}.") from None
+        return None  # GDAL is more lenient with GeoJSON
     return document if isinstance(document, dict) and "annotations" in document else None
 
 
@@ -39,7 +42,10 @@ def read_coco(
         pictures = {picture["id"]: picture for picture in document["images"]}
         if shape is not None:
             pictures = _coco_picture(pictures, file, source, shape)
-        names = {category["id"]: str(category["name"]) for category in document.get("categories", [])}
+        names = {
+            category["id"]: str(category["name"] or category["id"]).strip()
+            for category in document.get("categories", [])
+        }
         labels = [label for label in document["annotations"] if label["image_id"] in pictures]
         columns = {"class": [names.get(label["category_id"], str(label["category_id"])) for label in labels]}
         if len(pictures) > 1:

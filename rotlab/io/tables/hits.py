@@ -133,6 +133,8 @@ def placed_on(hits: geopandas.GeoDataFrame, view: SquareView) -> geopandas.GeoDa
     for name, values in {"row": rows, "col": cols, "height": boxes.height, "width": boxes.width}.items():
         stated = pd.to_numeric(hits[name], errors="coerce").to_numpy(float) if name in hits else np.nan
         agrees = abs(stated - values) <= _ROUNDING
+        if has_footprints and name in FOOTPRINT_COLUMNS:  # a hit that is only a point keeps its size
+            agrees |= (shapely.get_dimensions(polygons) == 0) & np.isfinite(stated)
         if name in hits and name in FOOTPRINT_COLUMNS and not has_footprints and not agrees.all():
             # The first release left these names free, and a tree's height is not its footprint's.
             hits = hits.rename(columns={name: f"user_{name}"})

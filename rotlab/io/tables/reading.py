@@ -8,6 +8,7 @@ from typing import Any
 
 import geopandas
 import numpy as np
+import pandas as pd
 import shapely
 
 from ...geometry.orientation import ORIENTATION, Orientation
@@ -89,6 +90,8 @@ def _stored(
         # A GeoPackage could not hold both "Class" and "class".
         is_own = str(named).strip().lower() == "class"
         table = table.rename(columns={named: "class"}) if is_own else table.assign(**{"class": table[named]})
+    if description is None and "class" in table and pd.api.types.is_string_dtype(table["class"]):
+        table["class"] = table["class"].str.strip()
     return table, description
 
 

@@ -82,7 +82,9 @@ def read_csv(path: Path) -> tuple[geopandas.GeoDataFrame, Description | None]:
     except UnicodeDecodeError:
         raise ValueError(f'{path} is not a UTF-8 table. Save it as "CSV UTF-8".') from None
     except ValueError as error:
-        raise ValueError(f"{path} is not a UTF-8 table of shapes: {str(error).strip(' .')}.") from None
+        raise ValueError(
+            f"{path} is not a UTF-8 table of shapes: {str(error).strip().rstrip('.')}."
+        ) from None
     crs, description = _stated_crs(text.pop(CRS_HEADING), path) if CRS_HEADING in text else (None, None)
     shapes = shapely.from_wkt(text.pop(heading).to_numpy(object), on_invalid="ignore") if heading else None
     # The first release left the names of a footprint's size to the user.

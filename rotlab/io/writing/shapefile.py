@@ -23,6 +23,7 @@ _PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx"
 
 
 def write_shapefile(table: geopandas.GeoDataFrame, target: Path, description: Description) -> None:
+    check_parts_are_free(target)
     _check_fit(table, target, description)
     table = table.assign(
         **{name: _as_text(table[name]) for name in description.types if not _has_field_type(table[name])}
@@ -40,6 +41,16 @@ def write_shapefile(table: geopandas.GeoDataFrame, target: Path, description: De
                 target if part == ".shp" else target.with_suffix(part): staged.with_suffix(part)
                 for part in _PARTS
             }
+        )
+
+
+def check_parts_are_free(target: Path) -> None:
+    """A `.prj` or `.dbf` file with no Shapefile beside it is another's, such as that of a picture."""
+    if not target.exists() and (
+        taken := next(filter(Path.exists, map(target.with_suffix, _PARTS[1:])), None)
+    ):
+        raise FileExistsError(
+            f"Writing {target} would replace {taken.name}, which is no part of it. Choose another name."
         )
 
 

@@ -26,7 +26,7 @@ from . import geopackage
 from .atomic import atomic_path, scratch_path
 from .layers import write_layer
 from .metadata import storable
-from .shapefile import write_shapefile
+from .shapefile import check_parts_are_free, write_shapefile
 
 
 class _LosslessCrs(pyproj.CRS):
@@ -59,6 +59,8 @@ def check_table_output(target: Path, crs: Any) -> None:
     """Raise what writing hits in this CRS would: a GeoPackage may be locked, and some formats need WGS 84."""
     if target.suffix.lower() == ".gpkg":
         geopackage.check_open_to_writing(target, DEFAULT_LAYER)
+    elif target.suffix.lower() == ".shp":
+        check_parts_are_free(target)
     elif target.suffix.lower() in (*GEOJSON, ".kml") and crs is not None:
         _in_wgs84(geopandas.GeoDataFrame(geometry=[], crs=crs), target)
 

@@ -51,6 +51,10 @@ class ReviewFile:
         """A GeoPackage's other layers may change freely."""
         if self.path.suffix.lower() == ".gpkg":
             return layer_version(self.path, DEFAULT_LAYER)
+        if (
+            self.path.suffix.lower() == ".shp" and self.path.exists()
+        ):  # its columns are in a file of their own
+            return file_version(str(self.path)), file_version(str(self.path.with_suffix(".dbf")))
         return file_version(str(self.path))
 
 
