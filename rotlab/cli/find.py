@@ -131,7 +131,7 @@ def _search_each(options: Namespace) -> None:
     with cluster(options.scheduler), compilation(), checkpoint(options) as journal:
         start = time.perf_counter()
         if options.template:
-            chosen: templates.Templates = templates.from_files(options, names[0])
+            chosen: templates.Templates = templates.from_files(options, names)
         else:
             chosen = templates.chosen(options, opened_image(options, names[0]), journal)
         if options.save_template:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import glob
 from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -77,7 +79,7 @@ def chosen(options: Namespace, image: xr.DataArray, journal: Journal | None) -> 
     from ..learning.marks import read_examples
 
     if options.template:
-        return from_files(options, options.image)
+        return from_files(options, [options.image])
     image = first_frame(image, "The examples are taken from")
     classes, negatives = read_examples(Path(options.examples), image) if options.examples else ({}, [])
     if marked := marked_regions(options):
@@ -112,24 +114,35 @@ def save(templates: Templates, path: Path) -> None:
     every[0].save(path)
 
 
-def from_files(options: Namespace, image: str | list[str]) -> dict[str, rotlab.Template]:
+def from_files(options: Namespace, images: Sequence[str | list[str]]) -> dict[str, rotlab.Template]:
     """Each is named after its file, or by its whole path where two files share a name."""
     paths = list(dict.fromkeys(options.template))
+    bands = _band_count(images) if options.bands else None
     stems = [Path(path).stem for path in paths]
     return {
-        stem if stems.count(stem) == 1 else path: _from_file(path, options, image)
+        stem if stems.count(stem) == 1 else path: _from_file(path, options, bands)
         for stem, path in zip(stems, paths, strict=True)
     }
 
 
-def _from_file(path: str, options: Namespace, image: str | list[str]) -> rotlab.Template:
+def _band_count(images: Sequence[str | list[str]]) -> int | None:
+    """That of the first image which opens. The search reports those that do not."""
+    from ..io.images.opening import open_bands
+
+    for image in images:
+        with suppress(OSError, ValueError):
+            return open_bands(image, nodata=False).sizes["band"]
+    return None
+
+
+def _from_file(path: str, options: Namespace, image_bands: int | None) -> rotlab.Template:
     from ..io.images.opening import open_bands
 
     if Path(path).suffix.lower() == SAVED_FORMAT:
         return rotlab.Template.load(path)
     picture = open_bands(path)
     # A picture cut from the image has all of its bands, and must lose the same ones.
-    if options.bands and 1 < picture.sizes["band"] == open_bands(image, nodata=False).sizes["band"]:
+    if options.bands and 1 < picture.sizes["band"] == image_bands:
         picture = open_bands(path, bands=options.bands)
     try:
         return rotlab.Template(picture)

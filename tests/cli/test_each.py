@@ -39,7 +39,7 @@ def test_bad_files_are_listed_and_the_rest_are_searched(command):
     Path("scenes/a3.png").write_bytes(Path("scenes/a2.png").read_bytes()[:-500])
     for name in ("notes.txt", "._a2.png", "a2.png.aux.xml"):
         Path("scenes", name).write_text("")
-    status, printed, complaints = command.run("find scenes --each --template chip.png -o hits.gpkg")
+    status, printed, complaints = command.run("find scenes --each --template chip.png --bands 1 -o hits.gpkg")
     assert status == 1 and "3 hits in 2 of 4 images" in printed
     first, second, last = complaints.splitlines()
     assert "a1.png" in first and "a3.png" in second and "2 of 4" in last
