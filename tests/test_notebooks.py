@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,12 @@ if not IS_WINE:
 pytestmark = needs_jupyter
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+# Binder allows 2 GB, which the kernel shares with the server. `getrusage` would count pytest's peak too.
+CHECK_MEMORY = """
+with open("/proc/self/status") as status:
+    peak_kilobytes = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+assert peak_kilobytes < 1_700_000, peak_kilobytes
+"""
 
 
 def run(notebook, folder):
@@ -34,8 +41,14 @@ def test_no_outputs_are_stored(path):
 
 
 @each_notebook
-def test_it_runs_in_an_empty_folder_and_shows_pictures_but_no_warnings(path, tmp_path):
-    outputs = run(nbformat.read(path, as_version=4), tmp_path)
+def test_it_runs_in_an_empty_folder_and_binders_memory_with_pictures_but_no_warnings(
+    path, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("DASK_NUM_WORKERS", "1")  # as binder/start does
+    notebook = nbformat.read(path, as_version=4)
+    if sys.platform == "linux":
+        notebook.cells.append(nbformat.v4.new_code_cell(CHECK_MEMORY))
+    outputs = run(notebook, tmp_path)
     assert pictures(outputs)
     assert not [output.text for output in outputs if "Warning" in output.get("text", "")]
 

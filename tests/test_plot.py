@@ -168,3 +168,57 @@ def test_a_photograph_keeps_its_colours_whatever_the_order_of_its_bands(airfield
     image, _ = airfield
     shuffled = image.isel(band=[2, 1, 0]).assign_coords(band=["blue", "green", "red"])
     np.testing.assert_array_equal(preview(shuffled).rgba[..., :3], image.transpose("y", "x", "band"))
+
+
+def test_the_legend_hides_no_part_and_only_named_templates_get_ticks():
+    frames, _ = rotlab.samples.conveyor(1)
+    disc = rotlab.Region.circle(32, 32, 32).mask
+    templates = {name: rotlab.Template(picture, disc) for name, picture in rotlab.samples.parts().items()}
+    hits = rotlab.find(frames[0], templates)
+    figure = rotlab.plot.hits(frames[0], hits, ticks=["chip"])
+    figure.draw_without_rendering()
+    legend = figure.axes[0].get_legend().get_window_extent()
+    assert figure.bbox.y0 <= legend.y0 and legend.y1 <= figure.axes[0].bbox.y0
+    ticks = [len(lines.get_segments()) for lines in drawn(figure, LineCollection)]
+    assert ticks == [3 * (name == "chip") for name in sorted(templates)]
+
+
+def test_filters_whose_bands_cancel_are_not_drawn_blank():
+    steps = rotlab.banks.step_edges(9, n_angles=4, offsets=0).values
+    figure = rotlab.plot.filters(np.stack([steps, -steps, 0 * steps], axis=-1))
+    for axes, step in zip(figure.axes, steps, strict=True):
+        np.testing.assert_allclose(axes.images[0].get_array(), step * (2 / 3) ** 0.5, atol=1e-9)
+
+
+def test_the_matrix_is_circulant_and_its_eigenvectors_are_the_basis_frequencies():
+    chip = rotlab.Template(rotlab.samples.chip(33), rotlab.Region.circle(16, 16, 16).mask)
+    basis = rotlab.rotation_basis(chip, 72)
+    matrix = rotlab.plot.inner_products(chip, 72).axes[1].images[0].get_array()
+    np.testing.assert_allclose(matrix[20], np.roll(basis.autocorrelation, 20), atol=0.05)
+    frequencies = basis.frequency[basis.is_sine].values
+    for axes, frequency in zip(rotlab.plot.eigenvectors(chip, 72).axes, frequencies, strict=False):
+        for line in axes.lines:
+            assert abs(np.fft.rfft(line.get_ydata()))[frequency] == pytest.approx(6, rel=0.01)
+
+
+def test_the_expansions_errors_are_drawn_against_distance():
+    bank = rotlab.banks.gabor()
+    taylor, fitted = rotlab.plot.taylor(bank, 2, [1, 2], centre=5).axes[1].lines
+    model = rotlab.fit_manifold(bank, 2, 2, method="taylor", centre=5).sortby("distance")
+    np.testing.assert_allclose(taylor.get_xydata().T, [model.distance, model.member_error], atol=1e-4)
+    np.testing.assert_allclose(fitted.get_ydata(), rotlab.fit_manifold(bank, 2, 2).error, rtol=0.05)
+
+
+@pytest.mark.parametrize("wavelength", [6, 9])
+def test_the_line_between_manifolds_has_their_distance(wavelength):
+    a, b = (rotlab.fit_manifold(rotlab.banks.gabor(wavelengths=one), 2, 3) for one in (6, wavelength))
+    figure, distance = rotlab.plot.manifold_distance(a, b), rotlab.manifold_distance(a, b)
+    assert np.linalg.norm(np.diff(figure.axes[0].lines[0].get_data_3d())) == pytest.approx(distance, abs=1e-9)
+    assert np.linalg.norm(figure.axes[-1].images[0].get_array()) == pytest.approx(distance, abs=1e-9)
+
+
+def test_maps_are_drawn_under_their_titles_with_edges_in_black():
+    edge = np.eye(20, dtype=bool)
+    axes = rotlab.plot.maps({"$a$": np.ones((9, 9)), "edges": edge}).axes
+    assert [one.get_title() for one in axes] == ["$a$", "edges"]
+    np.testing.assert_array_equal(axes[1].images[0].get_array()[..., 0], 255 * ~edge)

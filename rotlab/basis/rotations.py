@@ -10,45 +10,11 @@ import xarray as xr
 
 from .. import limits
 from ..checks import check_count, check_number
+from ..io.images.framewise import described
 from ..kernels.harmonics import harmonics
-from ..matchers.stencil import unit_rotations, whole_turn
-from ..templates.template import Template, as_template
-
-
-def rotations(template: Template | Any, n_angles: int = 360) -> xr.DataArray:
-    """The template at evenly spaced angles, each zero-mean and unit-norm.
-
-    Parameters
-    ----------
-    template : Template or array
-        A template, or its pixels.
-    n_angles : int
-        P, the number of angles in a whole turn.
-
-    Returns
-    -------
-    xarray.DataArray
-        (angle, dy, dx), with `angle` in degrees counter-clockwise. Several bands add `band` after `angle`.
-
-    Examples
-    --------
-    >>> rotlab.rotations(rotlab.samples.chip(), 4).angle.values.tolist()
-    [0.0, 90.0, 180.0, 270.0]
-    """
-    template = as_template(template)
-    angles = whole_turn(check_count("n_angles", n_angles, 1, limits.ANGLES))
-    stack = unit_rotations(template.stencil, angles)[0]
-    rows, cols = (np.arange(side) - (side - 1) / 2 for side in stack.shape[2:])
-    coordinates = {"angle": ("angle", angles, {"units": "degree"}), "dy": rows, "dx": cols}
-    if len(template.bands) == 1:
-        turned = xr.DataArray(stack[:, 0], coordinates, ("angle", "dy", "dx"), "rotation")
-    else:
-        turned = xr.DataArray(
-            stack, coordinates | {"band": list(template.bands)}, ("angle", "band", "dy", "dx"), "rotation"
-        )
-    # Encoding travels with the array but is left out of files.
-    turned.encoding["template"] = template
-    return turned
+from ..matchers.stencil import whole_turn
+from ..templates.rotations import rotations
+from ..templates.template import Template
 
 
 def rotation_basis(
@@ -75,8 +41,8 @@ def rotation_basis(
     xarray.Dataset
         `kernel(basis, dy, dx)` and `weight(angle, basis)`, whose product approximates the rotations;
         `eigenvalue(basis)` of their inner-product matrix, which sum to P; `frequency(basis)` in cycles a
-        turn; `autocorrelation(angle)`; and `error(basis)`, the relative L2 error when the kernels up to
-        that one are kept. `template` and `mask` serve `correlate`.
+        turn, and `is_sine(basis)`; `autocorrelation(angle)`; and `error(basis)`, the relative L2 error when
+        the kernels up to that one are kept. `template` and `mask` serve `correlate`.
 
     References
     ----------
@@ -102,18 +68,25 @@ def rotation_basis(
     if n_basis is not None and check_count("n_basis", n_basis, 1, limits.ANGLES) > len(angles):
         raise ValueError(f"n_basis ({n_basis}) cannot exceed n_angles ({len(angles)}).")
     found = harmonics(turned.to_numpy(), count=n_basis, energy=energy)
+    autocorrelation = scipy.fft.irfft(found.eigenvalues, len(angles))
     variables: dict[str, Any] = {
-        "kernel": (("basis", *turned.dims[1:]), found.kernels),
-        "weight": (("angle", "basis"), found.weights(angles)),
-        "eigenvalue": ("basis", found.eigenvalues[found.frequencies]),
-        "frequency": ("basis", found.frequencies),
-        "error": ("basis", found.errors),
-        "autocorrelation": ("angle", scipy.fft.irfft(found.eigenvalues, len(angles))),
+        "kernel": (("basis", *turned.dims[1:]), found.kernels, described("kernel")),
+        "weight": (("angle", "basis"), found.weights(angles), described("kernel's weight")),
+        "eigenvalue": ("basis", found.eigenvalues[found.frequencies], described("eigenvalue")),
+        "frequency": ("basis", found.frequencies, described("frequency", "cycles a turn")),
+        "is_sine": ("basis", found.is_sine, described("whether the weight is a sine")),
+        "error": ("basis", found.errors, described("relative error")),
+        "autocorrelation": ("angle", autocorrelation, described("autocorrelation")),
     }
     attrs = {"n_angles": len(angles), "n_basis": len(found.kernels)}
     if (source := turned.encoding.get("template")) is not None:
-        variables["template"] = (("template_band", "template_y", "template_x"), source.pixels)
-        variables["mask"] = (("template_y", "template_x"), source.mask)
+        grid = ("template_y", "template_x")
+        variables["template"] = (
+            ("template_band", *grid),
+            source.pixels,
+            described("template", "pixel value"),
+        )
+        variables["mask"] = (grid, source.mask, described("template's mask"))
         if any(source.band_labels):
             variables["template_band"] = ("template_band", list(source.band_labels))
         attrs |= {} if source.resolution is None else {"resolution": source.resolution}

@@ -1,20 +1,23 @@
 """Fitting an elementary manifold to a bank of filters: section 2.2 of Cai, Li and Zheng."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 from scipy import linalg
-from scipy.spatial.distance import cdist
 
-from ..checks import check_count
+from ..checks import check_count, check_number
+from ..io.images.framewise import described
 from . import polynomial
+from .bank import as_bank
 from .filters import FORMULAS
 from .limits import MAX_MEMBERS, MAX_NEIGHBOURS, MAX_ORDER, MAX_TERMS
 from .parameters import ParameterGrid, parameters_of
-from .stack import Span, as_bank, span_of
+from .phases import phase_count, with_phases, without_phases
+from .stack import Span, span_of
+from .unfolding import distances_along
 
 METHODS = {"least_squares": polynomial.least_squares, "taylor": polynomial.taylor}
 # Kernels weaker than this share of the strongest are the unfolding's rounding, not the model's rank.
@@ -27,6 +30,7 @@ def fit_manifold(
     order: int = 3,
     *,
     method: Literal["least_squares", "taylor"] = "least_squares",
+    centre: int | Mapping[str, float] | None = None,
     n_neighbours: int = 6,
 ) -> xr.Dataset:
     """Model a bank of filters as a polynomial of degree `order` in `dimension` learned coordinates.
@@ -36,13 +40,17 @@ def fit_manifold(
 
     Parameters
     ----------
-    bank : array
-        (member, dy, dx) filters, such as those of `rotlab.banks` or `rotlab.rotations`. Numeric
-        coordinates on the first dimension are its parameters.
+    bank : array, list, Template or path
+        (member, dy, dx) filters, such as those of `rotlab.banks`, or a grid such as (angle, sigma, dy, dx).
+        Numeric coordinates on the leading dimensions are its parameters. A list may hold filters of unequal
+        size. Complex filters gain the parameter `phase`. A template or a picture stands for its rotations.
     dimension, order : int
         D, the number of coordinates, and O, the polynomial's degree.
     method : {"least_squares", "taylor"}
         "taylor" is the paper's expansion about one member, which holds only near it.
+    centre : int or dict, optional
+        That member: its position in the bank, or parameters such as `{"angle": 40}`, for the nearest. By
+        default it is the one nearest to the middle of the unfolded bank.
     n_neighbours : int
         How many nearest filters keep their distances in the unfolding.
 
@@ -55,6 +63,8 @@ def fit_manifold(
         - `error`, the relative L2 error over the bank; `error_between`, the same halfway between the
           members, or for a bank of unknown formula on members left out of the fit; and `error_optimum`,
           the least error that any model with as many kernels can have.
+        - `member_error(member)`, each filter's own relative error, and for a Taylor expansion
+          `distance(member)` along the manifold from the attribute `centre`.
         - Attributes `n_terms`, which is C(dimension + order, order); `rank`, the number of kernels; and
           `dimension_used`, which is less than `dimension` when the unfolded bank has fewer axes.
 
@@ -73,6 +83,8 @@ def fit_manifold(
     check_count("n_neighbours", n_neighbours, 1, MAX_NEIGHBOURS)
     if method not in METHODS:
         raise ValueError(f"method must be one of {list(METHODS)}, not {method!r}.")
+    if centre is not None and method != "taylor":
+        raise ValueError("Only a Taylor expansion has a centre. Pass method='taylor' with it.")
     n_terms = math.comb(dimension + order, order)
     if n_terms > MAX_TERMS:
         raise ValueError(
@@ -81,11 +93,16 @@ def fit_manifold(
         )
     bank = as_bank(bank)
     span = span_of(bank.values)
-    embedding = span.embedding(n_neighbours)[:, :dimension].copy()
+    n_phases = phase_count(bank)
+    points = without_phases(span.points, n_phases)
+    unfolded = span.embedding(n_neighbours, n_phases)[:, :dimension].copy()
     if method == "taylor":
-        embedding -= embedding[np.linalg.norm(embedding, axis=1).argmin()]
-    powers = polynomial.exponents(embedding.shape[1], order)
-    coefficients = METHODS[method](embedding, powers, span.points)
+        start = _chosen_centre(centre, bank[::n_phases], unfolded)
+        unfolded -= unfolded[start]
+    terms = polynomial.exponents(unfolded.shape[1], order)
+    embedding, powers, coefficients = with_phases(
+        unfolded, terms, METHODS[method](unfolded, terms, points), n_phases
+    )
     fitted = polynomial.monomials(embedding, powers) @ coefficients
     directions = _principal_directions(fitted, span)
     weights, coefficients, kernels = (
@@ -94,79 +111,39 @@ def fit_manifold(
         directions @ span.kernels,
     )
 
-    total = np.linalg.norm(span.points)
+    total, norms = np.linalg.norm(span.points), np.linalg.norm(span.points, axis=1)
+    errors = np.linalg.norm(weights @ directions - span.points, axis=1)
+    optimum = np.linalg.norm(span.singular_values[len(kernels) :]) / total
     manifold = xr.Dataset(
         {
-            "kernel": (("basis", *bank.dims[1:]), kernels.reshape(-1, *bank.shape[1:])),
-            "weight": (("member", "basis"), weights),
-            "projection": (("member", "basis"), span.points @ directions.T),
-            "embedding": (("member", "axis"), embedding),
-            "exponent": (("term", "axis"), powers),
-            "coefficient": (("term", "basis"), coefficients),
-            "error": np.linalg.norm(weights @ directions - span.points) / total,
-            "error_optimum": np.linalg.norm(span.singular_values[len(kernels) :]) / total,
+            "kernel": (("basis", *bank.dims[1:]), kernels.reshape(-1, *bank.shape[1:]), described("kernel")),
+            "weight": (("member", "basis"), weights, described("kernel's weight")),
+            "projection": (("member", "basis"), span.points @ directions.T, described("filter's projection")),
+            "embedding": (("member", "axis"), embedding, described("unfolded coordinate")),
+            "exponent": (("term", "axis"), powers, described("exponent")),
+            "coefficient": (("term", "basis"), coefficients, described("coefficient")),
+            "member_error": ("member", errors / np.where(norms > 0, norms, 1), described("relative error")),
+            "error": ((), np.linalg.norm(errors) / total, described("relative error on the members")),
+            "error_optimum": ((), optimum, described("least relative error")),
         },
         coords=bank.coords,
         attrs={
             "n_terms": n_terms,
             "rank": len(kernels),
             "dimension": dimension,
-            "dimension_used": embedding.shape[1],
+            "dimension_used": unfolded.shape[1],
             "order": order,
             "method": method,
         },
     )
+    if method == "taylor":
+        distances = distances_along(points, start, n_neighbours).repeat(n_phases)
+        manifold["distance"] = "member", distances, described("distance along the manifold from the centre")
+        manifold.attrs["centre"] = start
     error = _error_halfway(bank, manifold)
     if error is None:
-        error = _error_left_out(METHODS[method], embedding, powers, span.points)
-    return manifold.assign(error_between=error)
-
-
-def manifold_distance(a: xr.Dataset, b: xr.Dataset) -> float:
-    """The least L2 distance between the filters of two fitted manifolds.
-
-    The search runs between the members too, wherever a bank's parameters form a grid.
-
-    Parameters
-    ----------
-    a, b : Dataset
-        Results of `fit_manifold`. Filters of different sizes are compared centre on centre.
-
-    Returns
-    -------
-    float
-        Unit-norm filters are 1.41 apart when they are uncorrelated.
-
-    References
-    ----------
-    C. Cai, L. Li and C. Zheng (2018), "Image elementary manifold and its application in image analysis",
-    Figure 3.
-
-    Examples
-    --------
-    >>> even, odd = (rotlab.fit_manifold(rotlab.banks.gabor(part=part)) for part in ("even", "odd"))
-    >>> round(rotlab.manifold_distance(even, odd), 1)
-    1.4
-    """
-    for manifold in (a, b):
-        check_manifold(manifold)
-    kernels = _on_one_support(a.kernel.values, b.kernel.values)
-    frame = linalg.orth(np.concatenate(kernels).T)
-    frames = [own @ frame for own in kernels]
-    distances = cdist(a.weight.values @ frames[0], b.weight.values @ frames[1])
-    grids = ParameterGrid.of(a), ParameterGrid.of(b)
-    least = distances.min()
-    for start in np.argsort(distances.min(axis=1))[:4]:
-        searches = [
-            _Zoom(manifold, grid, member)
-            for manifold, grid, member in zip((a, b), grids, (start, distances[start].argmin()), strict=True)
-        ]
-        for _ in range(20):
-            near = cdist(searches[0].weights() @ frames[0], searches[1].weights() @ frames[1])
-            for search, node in zip(searches, np.unravel_index(near.argmin(), near.shape), strict=True):
-                search.close_in(node)
-            least = min(least, near.min())
-    return float(least)
+        error = _error_left_out(METHODS[method], unfolded, terms, points)
+    return manifold.assign(error_between=((), error, described("relative error between the members")))
 
 
 def check_manifold(manifold: Any) -> None:
@@ -184,45 +161,24 @@ def weights_at(manifold: xr.Dataset, grid: ParameterGrid, axes: list[np.ndarray]
     return polynomial.monomials(points, manifold["exponent"].values) @ manifold["coefficient"].values
 
 
-class _Zoom:
-    """A small grid of parameter values that closes in on a point of a manifold."""
-
-    def __init__(self, manifold: xr.Dataset, grid: ParameterGrid, member: int) -> None:
-        self.manifold, self.grid, self.member = manifold, grid, member
-        self.centre = [float(manifold[name][member]) for name in grid.names]
-        self.reach = np.array([np.diff(axis).max() for axis in grid.axes])
-
-    def axes(self) -> list[np.ndarray]:
-        steps = np.linspace(-1, 1, 7 if len(self.centre) < 4 else 3)
-        return [
-            centre + reach * steps if period else np.clip(centre + reach * steps, known[0], known[-1])
-            for centre, reach, known, period in zip(
-                self.centre, self.reach, self.grid.axes, self.grid.periods, strict=True
-            )
-        ]
-
-    def weights(self) -> np.ndarray:
-        if not self.grid.names:
-            return self.manifold["weight"].values[[self.member]]
-        return weights_at(self.manifold, self.grid, self.axes())
-
-    def close_in(self, node: np.integer) -> None:
-        self.centre = [values.flat[node] for values in np.meshgrid(*self.axes(), indexing="ij")]
-        self.reach = 0.6 * self.reach
-
-
-def _on_one_support(*stacks: np.ndarray) -> list[np.ndarray]:
-    first, second = (stack.shape[1:] for stack in stacks)
-    if first[:-2] != second[:-2] or np.any(np.subtract(first, second) % 2):
-        raise ValueError(
-            f"Filters of shapes {first} and {second} cannot be laid centre on centre. "
-            "Give them the same bands, and sizes that differ by an even number."
-        )
-    margins = [(np.maximum(first, second) - stack.shape[1:]) // 2 for stack in stacks]
-    return [
-        np.pad(stack, [(0, 0), *zip(margin, margin, strict=True)]).reshape(len(stack), -1)
-        for stack, margin in zip(stacks, margins, strict=True)
-    ]
+def _chosen_centre(centre: Any, bank: xr.DataArray, embedding: np.ndarray) -> int:
+    if centre is None:
+        # Rounding must not choose among the members of a ring, which are all equally far from its middle.
+        distances = np.linalg.norm(embedding, axis=1)
+        return int(np.argmax(distances <= distances.min() + 1e-3 * distances.max()))
+    if not isinstance(centre, Mapping):
+        return check_count("centre", centre, 0, len(bank) - 1)
+    parameters = parameters_of(bank)
+    if not centre or not set(centre) <= set(parameters):
+        raise ValueError(f"centre must name some of the bank's parameters {list(parameters)}, not {centre}.")
+    gaps = np.zeros(len(bank))
+    for name, parameter in parameters.items():
+        values, period = parameter.values, parameter.attrs.get("period")
+        # A parameter that is not named takes the middle of its range, and only settles ties.
+        wanted = check_number(f"centre's {name}", centre[name]) if name in centre else np.median(values)
+        gap = (values - wanted + period / 2) % period - period / 2 if period else values - wanted
+        gaps += (1 if name in centre else 1e-9) * (gap / (np.ptp(values) or 1)) ** 2
+    return int(gaps.argmin())
 
 
 def _principal_directions(fitted: np.ndarray, span: Span) -> np.ndarray:

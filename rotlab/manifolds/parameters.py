@@ -83,6 +83,15 @@ class ParameterGrid:
         first, last = (known[0], known[-1]) if period is None else (known[-1] - period, known[0] + period)
         return np.append(first, known[:-1]), np.append(known[1:], last)
 
+    def links(self) -> np.ndarray:
+        """The (link, 2) members that are neighbours in one parameter."""
+        links = [np.empty((0, 2), int)]
+        for axis, period in enumerate(self.periods):
+            members = np.moveaxis(self.members, axis, 0)
+            pairs = np.stack([members, np.roll(members, -1, axis=0)], axis=-1)
+            links.append(pairs[: None if period else -1].reshape(-1, 2))
+        return np.concatenate(links)
+
     def halfway(self) -> list[np.ndarray]:
         """The axes of the grid of points that are farthest from the members."""
         return [

@@ -1,8 +1,8 @@
 """Maximum variance unfolding (Weinberger and Saul): spread points out, keeping neighbours' distances."""
 
 import numpy as np
-from scipy import linalg
-from scipy.sparse.csgraph import connected_components
+from scipy import linalg, sparse
+from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial.distance import pdist, squareform
 
 from .semidefinite import ACCEPTABLE, widest_gram
@@ -61,6 +61,14 @@ def neighbour_pairs(distances: np.ndarray, n_neighbours: int) -> np.ndarray:
                 across = distances[block]
                 shortest = np.minimum(across.min(axis=0), across.min(axis=1, keepdims=True))
                 linked[block] |= across <= shortest * TIE
+
+
+def distances_along(points: np.ndarray, start: int, n_neighbours: int) -> np.ndarray:
+    """How far each point is from one of them along the manifold: the shortest way over the links."""
+    distances = squareform(pdist(points))
+    pairs = neighbour_pairs(distances, n_neighbours).astype(np.int32)
+    links = sparse.csr_array((distances[*pairs], tuple(pairs)), distances.shape)
+    return dijkstra(links, directed=False, indices=start)
 
 
 def _solve(n_points: int, pairs: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:

@@ -9,7 +9,9 @@ import xarray as xr
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
+from ..manifolds.parameters import parameters_of
 from .figure import ReportFigure
+from .galleries import draw_signed
 
 KERNELS_A_ROW, MOST_KERNELS = 10, 20
 
@@ -77,7 +79,7 @@ def manifold(manifold: xr.Dataset) -> Figure:
         f"and {kernels} kernels for {manifold.sizes['member']} filters"
     )
 
-    points = manifold["embedding"].values[:, :3]
+    points = manifold["embedding"].values[:, : min(manifold.dimension_used, 3)]
     points = np.pad(points, ((0, 0), (0, max(2 - points.shape[1], 0))))
     unfolded: Any = below.add_subplot(1, 2, 1, projection="3d" if points.shape[1] == 3 else None)
     name, values = _colouring(manifold)
@@ -105,18 +107,14 @@ def _check(model: object, variables: set[str], maker: str) -> None:
 
 def _colouring(manifold: xr.Dataset) -> tuple[str, np.ndarray]:
     """The bank's parameter that takes the most values, or else each member's number."""
-    parameters = {
-        str(name): values.values
-        for name, values in manifold.coords.items()
-        if values.dims == ("member",) and name != "member" and values.dtype.kind in "iuf"
-    } or {"member": np.arange(manifold.sizes["member"])}
+    parameters = {name: values.values for name, values in parameters_of(manifold).items()}
+    parameters = parameters or {"member": np.arange(manifold.sizes["member"])}
     return max(parameters.items(), key=lambda parameter: len(np.unique(parameter[1])))
 
 
 def _with_kernels(kernels: xr.DataArray, labels: list[str]) -> tuple[Figure, SubFigure]:
-    """A figure with a gallery of kernels on top, and its empty lower part. Bands are averaged."""
+    """A figure with a gallery of kernels on top, and its empty lower part."""
     shown = kernels.transpose("basis", ..., "dy", "dx").values[:MOST_KERNELS]
-    shown = shown.reshape(len(shown), -1, *shown.shape[-2:]).mean(axis=1)
     rows = -(-len(shown) // KERNELS_A_ROW)
     heights = [1.2 * rows + 0.35, 3.2]
     figure = ReportFigure(figsize=(10, sum(heights) + 0.4), layout="constrained")
@@ -126,9 +124,7 @@ def _with_kernels(kernels: xr.DataArray, labels: list[str]) -> tuple[Figure, Sub
         above.supxlabel(f"The first {len(shown)} of {len(labels)} kernels", fontsize="small")
     cells = above.subplots(rows, KERNELS_A_ROW).ravel()
     for cell, kernel, label in zip(cells, shown, labels, strict=False):
-        limit = abs(kernel).max() or 1
-        cell.imshow(kernel, cmap="RdBu_r", vmin=-limit, vmax=limit)
-        cell.set_title(label, fontsize="small", pad=3)
+        draw_signed(cell, kernel, label)
     for cell in cells:
         cell.set_axis_off()
     return figure, below

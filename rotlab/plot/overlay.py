@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 import geopandas
@@ -34,7 +35,7 @@ def hits(
     image: Any,
     hits: geopandas.GeoDataFrame,
     *,
-    ticks: bool = True,
+    ticks: bool | Collection[str] = True,
     title: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
@@ -48,8 +49,9 @@ def hits(
         A path, or a NumPy, Dask or xarray array.
     hits : GeoDataFrame
         As `find` gives them. Those whose `status` is "rejected" are left out.
-    ticks : bool
+    ticks : bool or list of str
         Draw a tick out of each footprint's front, unless a `heading` of NaN says that it is unknown.
+        A list names the templates that get one.
     title : str, optional
         In place of the count of hits.
     ax : matplotlib.axes.Axes, optional
@@ -82,13 +84,19 @@ def hits(
 
     groups = list(hits.groupby("template", dropna=False)) if "template" in hits else [("", hits)]
     colours = [COLOURS[number % len(COLOURS)] for number in range(len(groups))]
-    for (_, group), colour in zip(groups, colours, strict=True):
-        _draw_footprints(ax, group, view, colour, ticks)
+    ticked = [ticks] if isinstance(ticks, str) else ticks
+    for (name, group), colour in zip(groups, colours, strict=True):
+        _draw_footprints(
+            ax, group, view, colour, name in ticked if isinstance(ticked, Collection) else ticked
+        )
     if 1 < len(groups) <= len(COLOURS):
         legend = ax.legend(
             [Line2D([], [], color=colour, linewidth=2) for colour in colours],
             [f"{name} ({len(group):,})" for name, group in groups],
-            loc="upper right",
+            # Under the picture, where it hides no hit.
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            ncols=4 if view.shape[1] > 0.7 * view.shape[0] else 1,
             facecolor="#202020",
             labelcolor="white",
         )

@@ -13,12 +13,13 @@ import xarray as xr
 
 from .. import plot
 from ..basis.maps import correlate
-from ..basis.rotations import rotation_basis, rotations
+from ..basis.rotations import rotation_basis
 from ..display import Stretch
 from ..imaging.bands import check_bands, matched_bands
 from ..io.images.image import as_image, with_bands
 from ..io.images.labels import band_labels
 from ..kernels.harmonics import harmonics
+from ..templates.rotations import rotations
 from ..templates.template import Template, as_template
 from . import assets
 from .explorers.explorer import FOLDER, Board, Explorer, Preview, middle, settles, slider, still
@@ -83,7 +84,8 @@ class BasisExplorer(Explorer):
         self.n_angles = slider("Rotations P", n_angles, 2, 360, "How many angles the turn is sampled at")
         self.n_basis = slider("Kernels K", n_basis, 1, n_angles, "How many kernels are kept")
         self.angle = slider("Angle", 30, 0, 359, "Degrees, counter-clockwise")
-        self._bands = slice(3 if len(self.template.pixels) >= 3 else 1)
+        self._bands = _most_varied_bands(self.template)
+        self._wanted_n_basis = n_basis
         board = _BasisBoard(template=self._template_message(), n_basis=n_basis, angle=self.angle.value)
         controls = [self.n_angles, self.n_basis, self.angle]
         super().__init__(board, controls, {"n_basis": self.n_basis, "angle": self.angle})
@@ -91,7 +93,7 @@ class BasisExplorer(Explorer):
             self._show_scene(self._part, image, ["Best score", "Error against exhaustive"])
         self._publish(self._turned, at_once=True)
         self.n_angles.observe(self._on_angles, "value")
-        self.n_basis.observe(lambda _: self._preview(), "value")
+        self.n_basis.observe(self._on_kernels, "value")
 
     @property
     def basis(self) -> xr.Dataset:
@@ -115,7 +117,7 @@ class BasisExplorer(Explorer):
         turned = self._turned if len(self._turned) == 360 else rotations(self.template, 360)
         values = self.template.pixels[:, self.template.mask].astype(float)
         means = values.mean(axis=1)
-        stretch = Stretch.from_pixels(values, tuple(range(self._bands.stop)))
+        stretch = Stretch.from_pixels(values, tuple(self._bands))
         low, high = min(stretch.low), max(stretch.high)
         return {
             "turned": self._packed_pictures(turned.to_numpy()),
@@ -125,9 +127,17 @@ class BasisExplorer(Explorer):
 
     def _on_angles(self, change: Any) -> None:
         self.clear_error()
-        self.n_basis.max = change.new
+        wanted = self._wanted_n_basis
+        with self.n_basis.hold_sync():
+            self.n_basis.max, self.n_basis.value = change.new, min(wanted, change.new)
+        # A small P holds K down, but K comes back when P does.
+        self._wanted_n_basis = wanted
         self._previewer.cancel("previews")
         self._fitter.submit("fit", lambda: self._publish(self._rotations(change.new)))
+
+    def _on_kernels(self, change: Any) -> None:
+        self._wanted_n_basis = change.new
+        self._preview()
 
     def _publish(self, turned: xr.DataArray, *, at_once: bool = False) -> None:
         stack = turned.to_numpy()
@@ -177,3 +187,11 @@ class BasisExplorer(Explorer):
         errors = np.abs(score - self._exhaustive[1])
         figures = f"RMS {np.sqrt(np.nanmean(errors**2)):.3f}, worst {np.nanmax(errors):.3f}"
         yield Preview.ramped(errors, FULL_DIFFERENCE, figures)
+
+
+def _most_varied_bands(template: Template) -> list[int]:
+    """One band to draw as grey, or three as red, green and blue. Of two, the first serves twice."""
+    if len(template.pixels) == 1:
+        return [0]
+    chosen = np.argsort(-template.pixels[:, template.mask].std(axis=1), kind="stable")[:3]
+    return np.resize(np.sort(chosen), 3).tolist()

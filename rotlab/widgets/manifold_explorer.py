@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import ipywidgets
 import numpy as np
@@ -13,9 +13,12 @@ import xarray as xr
 
 from .. import banks, plot, samples
 from ..io.images.image import as_image
+from ..manifolds.bank import as_bank
+from ..manifolds.expansion import expansion_errors
 from ..manifolds.fitting import fit_manifold
 from ..manifolds.parameters import ParameterGrid, parameters_of
-from ..manifolds.stack import as_bank, span_of
+from ..manifolds.phases import phase_count
+from ..manifolds.stack import span_of
 from . import assets
 from .explorers.explorer import FOLDER, Board, Explorer, middle, slider, still
 from .explorers.filtering import CAPTIONS, previews
@@ -23,6 +26,9 @@ from .explorers.packing import Message, hues, optimal_errors, packed, packed_sta
 
 PREVIEW_SIDE = 256
 MOST_KERNELS = 18
+METHODS = {"Least squares": "least_squares", "Taylor": "taylor"}
+# The chart of error against distance has at most this many points on a line.
+DISTANCE_STEPS = 24
 
 
 class _ManifoldBoard(Board):
@@ -36,17 +42,20 @@ class ManifoldExplorer(Explorer):
 
     Parameters
     ----------
-    bank : array or dict, optional
+    bank : array, list, Template, path or dict, optional
         Anything that `fit_manifold` takes, or names and banks. The standard banks are offered after it.
     image : path or array, optional
         Its middle is decomposed, reconstructed and searched for edges. By default a generated airfield.
     dimension, order : int
         The first values of D and O.
+    method : {"least_squares", "taylor"}
+        How the polynomial is fitted at first.
 
     Attributes
     ----------
-    dimension, order, member, bank : ipywidgets.Widget
-        The sliders, and the choice of a name in `banks`. Set their `value`.
+    dimension, order, member, bank, method, centre : ipywidgets.Widget
+        The controls. Set their `value`. `bank` is a name in `banks`, and `centre` is the member about which
+        a Taylor expansion is taken.
     manifold : xarray.Dataset
         The `fit_manifold` result that they describe.
 
@@ -58,10 +67,19 @@ class ManifoldExplorer(Explorer):
     >>> explorer.close()
     """
 
-    def __init__(self, bank: Any = None, image: Any = None, *, dimension: int = 3, order: int = 3) -> None:
+    def __init__(
+        self,
+        bank: Any = None,
+        image: Any = None,
+        *,
+        dimension: int = 3,
+        order: int = 3,
+        method: Literal["least_squares", "taylor"] = "least_squares",
+    ) -> None:
         self.banks = _offered(bank)
         name = next(iter(self.banks))
-        manifold = fit_manifold(self.banks[name], dimension, order)
+        manifold = fit_manifold(self.banks[name], dimension, order, method=method)
+        centre = fit_manifold(self.banks[name], dimension, 1, method="taylor").attrs["centre"]
         image = as_image(samples.airfield(1024)[0][:, 346:602, 64:320] if image is None else image)
         self._part = middle(image, PREVIEW_SIDE)
 
@@ -69,35 +87,51 @@ class ManifoldExplorer(Explorer):
         self.dimension = slider("Dimension D", dimension, 1, 7, "How many learned coordinates there are")
         self.order = slider("Order O", order, 1, 6, "The degree of the polynomial")
         self.member = slider("Member", 0, 0, manifold.sizes["member"] - 1, "The filter on show")
-        controls = [self.bank, self.dimension, self.order, self.member]
+        self.method = ipywidgets.ToggleButtons(options=METHODS, value=method, description="Fit")
+        self.centre = slider("Centre", centre, 0, centre, "The member about which the expansion is taken")
+        self._adapt_controls()
+        controls = [self.bank, self.dimension, self.order, self.member, self.method, self.centre]
         super().__init__(_ManifoldBoard(), controls, {"member": self.member})
         self._show_scene(self._part, image, CAPTIONS)
         self._publish(name, manifold)
-        for control in self.bank, self.dimension, self.order:
+        for control in self.bank, self.dimension, self.order, self.method, self.centre:
             control.observe(self._on_settings, "value")
 
     @property
     def manifold(self) -> xr.Dataset:
-        """The `fit_manifold` result for the chosen bank at the sliders' D and O."""
-        return fit_manifold(self.banks[self.bank.value], self.dimension.value, self.order.value)
+        """The `fit_manifold` result for the chosen bank at the controls' settings."""
+        return fit_manifold(self.banks[self.bank.value], **self._settings())
 
     def picture(self) -> PIL.Image.Image:
         return still(plot.manifold(self.manifold))
 
+    def _settings(self) -> dict[str, Any]:
+        settings = {"dimension": self.dimension.value, "order": self.order.value, "method": self.method.value}
+        return settings | ({"centre": self.centre.value} if self.method.value == "taylor" else {})
+
+    def _adapt_controls(self) -> None:
+        bank = self.banks[self.bank.value]
+        self.member.max = len(bank) - 1
+        self.centre.max = len(bank) // phase_count(bank) - 1
+        self.centre.layout.display = None if self.method.value == "taylor" else "none"
+
     def _on_settings(self, _: Any) -> None:
         self.clear_error()
-        name, dimension, order = self.bank.value, self.dimension.value, self.order.value
-        self.member.max = len(self.banks[name]) - 1
+        self._adapt_controls()
+        name, settings = self.bank.value, self._settings()
         self._previewer.cancel("previews")
-        self._fitter.submit(
-            "fit", lambda: self._publish(name, fit_manifold(self.banks[name], dimension, order))
-        )
+        self._fitter.submit("fit", lambda: self._publish(name, fit_manifold(self.banks[name], **settings)))
 
     def _publish(self, name: str, manifold: xr.Dataset) -> None:
-        self._board.fit = (
-            {"bank": name} | _fit_message(self.banks[name], manifold) | _scatter_message(manifold)
+        bank = self.banks[name]
+        numbers = [manifold.attrs[key] for key in ("dimension", "order", "centre") if key in manifold.attrs]
+        settings = " ".join(map(str, [name, *numbers]))
+        message = (
+            {"bank": name, "settings": settings} | _fit_message(bank, manifold) | _scatter_message(manifold)
         )
-        settings = f"{name} {manifold.attrs['dimension']} {manifold.attrs['order']}"
+        if manifold.attrs["method"] == "taylor":
+            message["expansion"] = _expansion_message(bank, *numbers)
+        self._board.fit = message
         self._follow(settings, lambda: previews(self._part, manifold))
 
 
@@ -122,13 +156,12 @@ def _offered(bank: Any) -> dict[str, xr.DataArray]:
 def _fit_message(bank: xr.DataArray, manifold: xr.Dataset) -> Message:
     filters, kernels, weights = bank.to_numpy(), manifold["kernel"].to_numpy(), manifold["weight"].to_numpy()
     residuals = filters - np.tensordot(weights, kernels, 1)
-    left, whole = (np.linalg.norm(stack.reshape(len(stack), -1), axis=1) for stack in (residuals, filters))
     parameters = {name: values.to_numpy() for name, values in parameters_of(manifold).items()}
     return manifold.attrs | {
         "error": float(manifold["error"]),
         "error_between": float(manifold["error_between"]),
         "optimum": packed(optimal_errors(span_of(filters).singular_values ** 2)),
-        "errors": packed(left / np.where(whole > 0, whole, 1)),
+        "errors": packed(manifold["member_error"]),
         "filters": packed_stack(filters),
         "residuals": packed_stack(residuals),
         "kernels": packed_stack(kernels[:MOST_KERNELS]),
@@ -142,15 +175,26 @@ def _fit_message(bank: xr.DataArray, manifold: xr.Dataset) -> Message:
     }
 
 
+def _expansion_message(bank: xr.DataArray, dimension: int, order: int, centre: int) -> Message:
+    """The RMS error in rings round the centre: Taylor's up to this order, and least squares' at it."""
+    errors = expansion_errors(bank, dimension, range(1, order + 1), centre)
+    distances = errors["distance"].to_numpy()
+    rings = np.ceil(DISTANCE_STEPS * distances / distances.max())
+    shares = rings[:, None] == np.unique(rings)
+    shares = shares / shares.sum(axis=0)
+    taylor, fitted = (np.sqrt(errors[name].to_numpy() ** 2 @ shares) for name in ("taylor", "least_squares"))
+    return {
+        "distances": packed(distances @ shares),
+        "taylor": packed(taylor),
+        "least_squares": packed(fitted[-1]),
+    }
+
+
 def _scatter_message(manifold: xr.Dataset) -> Message:
     """The first three axes, with links between members that are neighbours in one parameter."""
-    points = manifold["embedding"].to_numpy()[:, :3]
+    points = manifold["embedding"].to_numpy()[:, : min(manifold.attrs["dimension_used"], 3)]
+    points = points - points.mean(axis=0)
     points = np.pad(points, ((0, 0), (0, 3 - points.shape[1]))) / np.linalg.norm(points, axis=1).max()
-    grid, links = ParameterGrid.of(manifold), [np.empty((0, 2))]
-    for axis, period in enumerate(grid.periods):
-        members = np.moveaxis(grid.members, axis, 0)
-        pairs = np.stack([members, np.roll(members, -1, axis=0)], axis=-1)
-        links.append(pairs[: None if period else -1].reshape(-1, 2))
     parameters = parameters_of(manifold) or {"member": xr.Variable("member", np.arange(len(points)))}
     name = "angle" if "angle" in parameters else next(iter(parameters))
     values = parameters[name].to_numpy()
@@ -158,7 +202,7 @@ def _scatter_message(manifold: xr.Dataset) -> Message:
     shares = values / period if period else 0.7 * (values - values.min()) / (np.ptp(values) or 1)
     return {
         "points": packed(points),
-        "links": packed(np.concatenate(links), "int32"),
+        "links": packed(ParameterGrid.of(manifold).links(), "int32"),
         "colours": packed(hues(shares), "uint8"),
         "coloured_by": name,
     }

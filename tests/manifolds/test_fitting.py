@@ -110,7 +110,7 @@ def test_distance_between_uncorrelated_or_scaled_families():
         ((np.ones((5, 3, 3)),), ValueError, "the same"),
         ((np.zeros((5, 3, 3)),), ValueError, "zero"),
         ((np.full((5, 3, 3), np.nan),), ValueError, "NaN"),
-        ((np.ones((5, 3, 3), complex),), TypeError, "imaginary"),
+        ((np.full((5, 3, 3), "a"),), TypeError, "numbers"),
         ((np.ones((5, 3)),), ValueError, "shape"),
     ],
 )

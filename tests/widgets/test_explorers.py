@@ -55,6 +55,24 @@ def test_k_stays_within_p():
     assert explorer.basis["error"][-1] < 1e-3
 
 
+def test_k_comes_back_with_p_unless_it_was_moved():
+    explorer = BasisExplorer(CHIP, n_angles=72, n_basis=40)
+    for n_angles, n_basis in [(12, 12), (2, 2), (30, 30), (72, 40), (12, 12)]:
+        explorer.n_angles.value = n_angles
+        assert explorer.n_basis.value == n_basis
+    explorer.n_basis.value = 7
+    explorer.n_angles.value = 72
+    assert explorer.n_basis.value == 7
+    explorer.close()
+
+
+def test_the_band_that_holds_the_pattern_is_drawn():
+    planes = np.ones((5, 15, 15))
+    planes[4] = rotlab.samples.chip(15)
+    kernels = pictures(settled(BasisExplorer(rotlab.Template.from_planes(planes), n_angles=4)).fit["kernels"])
+    np.testing.assert_allclose(np.linalg.norm(kernels.reshape(4, -1), axis=1), 1, atol=0.01)
+
+
 def test_the_score_error_is_measured_against_brute_force():
     pixels = SCENE[20:41, 30:51].astype(float)
     explorer = BasisExplorer(pixels, SCENE, n_angles=4, n_basis=2)
@@ -112,6 +130,16 @@ def test_the_edge_preview_traces_a_disc():
     assert edges.sum() > 100 and abs(radii[edges] - 20).max() < 1.5
 
 
+def test_the_edge_preview_is_detect_edges_and_nodata_is_clear_in_every_preview():
+    image = SCENE.astype(float)
+    image[:8] = np.nan
+    explorer = ManifoldExplorer(image=image)
+    previews = [array(one["rgba"]) for one in settled(explorer).previews["pictures"].values()]
+    expected = rotlab.detect_edges(image, manifold=explorer.manifold).edge
+    np.testing.assert_array_equal(previews[1][..., 0] > 0, expected)
+    assert all((rgba[:14, :, 3] == 0).all() and (rgba[14:, :, 3] == 255).all() for rgba in previews)
+
+
 @pytest.mark.parametrize(
     "bank",
     [
@@ -119,8 +147,11 @@ def test_the_edge_preview_traces_a_disc():
         rotlab.rotations(CHIP, 24),
         rotlab.rotations(skimage.data.astronaut()[100:109, 200:209], 16),
         rotlab.banks.step_edges(7, offsets=1),
+        skimage.data.astronaut()[100:109, 200:209],
+        rotlab.Template(rotlab.samples.chip(15)),
+        [skimage.filters.gabor_kernel(0.3, theta) for theta in np.arange(6) * np.pi / 6],
     ],
-    ids=["unlabelled", "rotations", "colour", "one offset"],
+    ids=["unlabelled", "rotations", "colour", "one offset", "colour crop", "template", "complex"],
 )
 def test_any_bank_gets_its_previews_even_beside_nodata(bank):
     image = skimage.data.astronaut()[80:150, 180:260].astype(float)

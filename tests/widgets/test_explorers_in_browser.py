@@ -1,6 +1,9 @@
 """The explorers in real Chromium against real JupyterLab, moved by keyboard and mouse."""
 
+import io
+
 import numpy as np
+import PIL.Image
 import pytest
 
 import rotlab
@@ -24,6 +27,10 @@ class Page:
     def pixels(self, name):
         read = "c => Array.from(c.getContext('2d').getImageData(0, 0, c.width, c.height).data)"
         return np.reshape(self.part(name).evaluate(read), (-1, 4))
+
+    def seen(self, locator):
+        """The (y, x, 3) colours on the screen, with whatever lies behind a canvas."""
+        return np.array(PIL.Image.open(io.BytesIO(locator.screenshot())).convert("RGB"), int)
 
     def slider(self, description):
         return self.page.locator(".widget-slider", has_text=description)
@@ -121,4 +128,71 @@ def test_d_o_the_bank_and_pointing(notebook):
     assert "the same" in page.page.locator(".rotlab-error:visible").inner_text()
     choice.select_option("Gabor, even")
     check("Gabor, even", rotlab.banks.gabor(), 2, 2)
+
+    assert page.part("expansion").is_hidden() and page.slider("Centre").is_hidden()
+    page.page.get_by_role("button", name="Taylor").click()
+    page.enter("Centre", 9)
+    page.shows(method="taylor", previews="Gabor, even 2 2 9")
+    expected = rotlab.fit_manifold(rotlab.banks.gabor(), 2, 2, method="taylor", centre=9)
+    assert page.number("error") == pytest.approx(expected["error"].item(), abs=6e-4)
+    read = "lines => lines.map(line => Array.from(line.points, point => -point.y))"
+    fitted, first, second = page.part("expansion").locator("polyline").evaluate_all(read)
+    assert second[3] < first[3] < fitted[3] and fitted[-1] < min(first[-1], second[-1])
+    page.page.get_by_role("button", name="Least squares").click()
+    check("Gabor, even", rotlab.banks.gabor(), 2, 2)
+    assert page.part("expansion").is_hidden()
     assert page.fits_a_narrow_window()
+
+
+def test_a_template_of_hues_on_a_tall_image_with_nodata_in_a_small_dark_window(notebook):
+    notebook.run(
+        "import numpy as np, rotlab\n"
+        "pattern = rotlab.samples.chip(33) / 2\n"
+        "hues = np.dstack([60 + pattern, 190 - pattern, 120 + 0 * pattern])\n"
+        "template = rotlab.Template(hues, rotlab.Region.circle(16, 16, 16).mask)\n"
+        "image = np.tile(hues, (10, 3, 1))\n"
+        "image[:80] = np.nan"
+    )
+    page = Page(notebook, "BasisExplorer(template, image, n_basis=9)")
+    notebook.page.set_viewport_size({"width": 900, "height": 650})
+    notebook.use_theme("Dark")
+    page.shows(previews="360 9")
+
+    gallery = page.part("gallery").locator("canvas")
+    for picture in page.part("residual"), gallery.nth(1), gallery.nth(10):
+        grey = page.seen(picture).mean(axis=2)
+        assert np.ptp(grey[len(grey) // 5 : -len(grey) // 5, len(grey) // 5 : -len(grey) // 5]) > 50
+    assert "cos 2" in page.part("gallery").locator("small").all_inner_texts()
+
+    # Nodata looks the same in each preview as in the key: two colours in stripes.
+    previews = page.part("preview-list").locator("canvas").all()
+    for picture in [*previews, page.board.locator(".gap-key")]:
+        colours = page.seen(picture)[3:30].reshape(-1, 3)
+        assert all(
+            abs(colours - stripe).max(axis=1).min() < 25 for stripe in [(214, 245, 240), (31, 158, 143)]
+        )
+    assert all(picture.bounding_box()["height"] <= 241 for picture in previews)
+
+    sliders = notebook.page.locator(".rotlab-sliders")
+    sliders.evaluate("sliders => sliders.parentElement.scrollIntoView()")
+    assert previews[0].bounding_box()["y"] - sliders.bounding_box()["y"] < 250
+    page.part("matrix").scroll_into_view_if_needed()
+    assert page.board.bounding_box()["y"] < -200 and 0 < sliders.bounding_box()["y"] < 200
+
+    handle = page.slider("Rotations P").locator(".noUi-handle").bounding_box()
+    x, y = handle["x"] + handle["width"] / 2, handle["y"] + handle["height"] / 2
+    notebook.page.mouse.move(x, y)
+    notebook.page.mouse.down()
+    notebook.page.mouse.move(0, y, steps=15)
+    page.shows(n_angles=2, n_basis=2)
+    notebook.page.mouse.move(x + 50, y, steps=15)
+    notebook.page.mouse.up()
+    page.shows(n_angles=360, n_basis=9, previews="360 9")
+
+    notice = page.board.get_by_text("Run the cell again")
+    assert notice.is_hidden()
+    notebook.page.evaluate(
+        "async () => { await jupyterapp.shell.currentWidget.sessionContext.restartKernel(); }"
+    )
+    notice.wait_for()
+    assert np.ptp(page.seen(page.part("rotated")), axis=2).max() < 10

@@ -62,13 +62,13 @@ def joined(frames: Sequence[xr.Variable], sizes: Mapping[Hashable, int]) -> xr.V
     return xr.Variable((*sizes, *frames[0].dims), arrays[0], frames[0].attrs)
 
 
-def _grid_coordinates(image: xr.DataArray) -> dict[Hashable, Any]:
+def _grid_coordinates(image: xr.DataArray) -> dict[Any, Any]:
     """The image's y, x and CRS, or else its pixel numbers."""
     own: dict[Any, Any] = image_coordinates(image)
     if "y" in own and "x" in own:
         return own
     if placed := georeference_of(image):
-        return {**placed.coordinates(image.shape)}
+        return placed.coordinates(image.shape)
     own.pop(GRID_MAPPING, None)  # Beside a CRS, pixel numbers would pass for places on the map.
     # xarray draws y upwards, as a GIS does, so it must fall from row to row for a map to be upright.
     return {

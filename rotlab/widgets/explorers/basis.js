@@ -14,12 +14,12 @@ const MARKUP = `
     ${statisticMarkup("energy", "Energy kept")}
     ${statisticMarkup("cost", "Cost K / P")}
   </div>
+  ${PREVIEWS_MARKUP}
   ${cardMarkup("half", "One rotation", '<span data-part="sample"></span>', `<div class="equation round">
     ${figureMarkup("rotated", "Template")}<em>=</em>${figureMarkup("approximation", "Approximation")}<em>+</em>
     ${figureMarkup("residual", "Residual")}</div>`)}
   ${cardMarkup("half", "Error", keyMarkup("first", "Fourier basis") + keyMarkup("reference", "SVD"),
     chartMarkup("errors", "The error against the number of kernels"))}
-  ${PREVIEWS_MARKUP}
   ${cardMarkup("", "Eigenimages", '<span data-part="page"></span>', '<div class="gallery round" data-part="gallery"></div>')}
   ${cardMarkup("third", "Autocorrelation", keyMarkup("reference", "exact") + keyMarkup("first", "K kernels"),
     chartMarkup("autocorrelation", "The template's likeness to its own rotations"))}
@@ -94,12 +94,12 @@ function render({ model, el }) {
       cells = board.gallery(parts.gallery, fit.kernels, indices);
       indices.forEach((index, place) => {
         const [cell, frequency] = [cells[place], fit.frequencies[index]];
-        cell.lastChild.textContent = frequency ? `${fit.is_sine[index] ? "sin" : "cos"} ${frequency}θ` : "mean";
+        cell.lastChild.textContent = frequency ? `${fit.is_sine[index] ? "sin" : "cos"} ${frequency}` : "mean";
         cell.title = `Keep ${counted(index + 1, "kernel")}`;
         cell.onclick = () => board.choose("n_basis", index + 1);
       });
       const gap = run > 1 ? `${GALLERY_RUN} and ${run * GALLERY_RUN + 1} to ` : "";
-      board.write({ page: `1 to ${gap}${indices.at(-1) + 1} of ${count}; bars are the weights at this angle` });
+      board.write({ page: `1 to ${gap}${indices.at(-1) + 1} of ${count}; numbers are cycles a turn, bars the weights at this angle` });
       shownRun = run;
     }
     const largest = Math.max(...fit.amplitudes);

@@ -1,7 +1,7 @@
 // What the two explorers' boards share: their markup, their repainting and the row of image previews.
 
 import { element, oncePerFrame, watchAppearance } from "../dom.js";
-import { paintRgba, paintSigned, pictureOf, unpacked } from "./pictures.js";
+import { hasGaps, paintRgba, paintSigned, pictureOf, unpacked } from "./pictures.js";
 
 // Markup is made only from this package's own words. Whatever comes from the user goes through `write`.
 export const figureMarkup = (name, caption, kind = "") =>
@@ -21,7 +21,17 @@ export const chartMarkup = (name, label) =>
   `<div class="chart" data-part="${name}" role="img" aria-label="${label}"></div>`;
 
 export const PREVIEWS_MARKUP = `<section class="card previews" data-part="previews" hidden>
-  <header><h4>On an image</h4></header><div data-part="preview-list"></div></section>`;
+  <header><h4>On an image</h4><span class="gap-key">no data, or too near it or the border</span></header>
+  <div data-part="preview-list"></div></section>`;
+
+const DISCONNECTED_MARKUP = `<p class="disconnected" role="status">
+  The kernel that drew this has stopped. Run the cell again.</p>`;
+
+/** Nodata is clear in every preview, and the style sheet hatches what lies behind it. */
+function paintPreview(canvas, rgba) {
+  paintRgba(canvas, rgba);
+  canvas.classList.toggle("gaps", hasGaps(rgba));
+}
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -30,7 +40,7 @@ export class Board {
   constructor(model, el, markup, traits, draw) {
     this.model = model;
     this.root = el.appendChild(element("div", { class: "rotlab-board waiting" }));
-    this.root.innerHTML = markup;
+    this.root.innerHTML = DISCONNECTED_MARKUP + markup;
     this.parts = {};
     for (const part of this.root.querySelectorAll("[data-part]")) this.parts[part.dataset.part] = part;
     const paint = () => {
@@ -106,7 +116,7 @@ export class Board {
     const list = this.parts["preview-list"];
     list.innerHTML = ["Image", ...scene.captions].map((caption) => figureMarkup("", caption)).join("");
     list.style.setProperty("--aspect", scene.rgba.shape[1] / scene.rgba.shape[0]);
-    paintRgba(list.querySelector("canvas"), scene.rgba);
+    paintPreview(list.querySelector("canvas"), scene.rgba);
     list.querySelector("small").textContent = scene.note;
     this.figures = Array.from(list.children).slice(1);
     this.showPreviews();
@@ -117,7 +127,7 @@ export class Board {
     this.figures.forEach((figure, index) => {
       const picture = previews?.pictures[index];
       if (!picture) return;
-      paintRgba(figure.firstChild, picture.rgba);
+      paintPreview(figure.firstChild, picture.rgba);
       const ramp = picture.ramp ? ["0", element("i", { class: "ramp" }), `${picture.ramp}`, element("br")] : [];
       figure.querySelector("small").replaceChildren(...ramp, picture.note);
       figure.dataset.settings = previews.settings;

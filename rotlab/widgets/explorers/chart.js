@@ -23,7 +23,7 @@ export class Chart {
     this.svg = holder.appendChild(document.createElementNS(SVG, "svg"));
   }
 
-  /** Wipe the chart and draw its axes, each `{low, high, ticks}`; `x` also has a `label` and may be `log`. */
+  /** Wipe the chart and draw its axes, each `{low, high, ticks}`; `x` has a `label` and may be `log`; `y` may have a `format`. */
   begin(x, y) {
     const { clientWidth: width, clientHeight: height } = this.svg.parentElement;
     const [left, right] = [MARGIN.left, Math.max(width - MARGIN.right, MARGIN.left + 1)];
@@ -37,7 +37,7 @@ export class Chart {
     this.svg.replaceChildren();
     for (const tick of y.ticks) {
       this.add("path", "grid", { d: `M${left} ${Math.round(this.y(tick)) + 0.5}H${right}` });
-      this.text(left - 6, this.y(tick) + 3.5, tick, "end");
+      this.text(left - 6, this.y(tick) + 3.5, y.format?.(tick) ?? tick, "end");
     }
     for (const tick of x.ticks) this.text(this.x(tick), bottom + 15, tick, "middle");
     this.text((left + right) / 2, bottom + 30, x.label, "middle");
@@ -59,7 +59,7 @@ export class Chart {
     const points = Array.from(values, (value, index) => {
       return `${this.x(position(index)).toFixed(1)},${this.y(value).toFixed(1)}`;
     });
-    this.add("polyline", `line ${kind}`, { points: points.join(" ") });
+    return this.add("polyline", `line ${kind}`, { points: points.join(" ") });
   }
 
   /** Bars up from the axis, at whole-numbered `[x, y]` points. */

@@ -1,6 +1,7 @@
 // The board of ManifoldExplorer. It holds every member's approximation, so pointing needs no word from Python.
 
-import { Chart, logTicks } from "./chart.js";
+import { element } from "../dom.js";
+import { Chart, logTicks, roundTicks } from "./chart.js";
 import {
   Board, PREVIEWS_MARKUP, cardMarkup, chartMarkup, counted, figureMarkup, keyMarkup, statisticMarkup,
 } from "./board.js";
@@ -14,6 +15,9 @@ const MARKUP = `
     ${statisticMarkup("optimum", "SVD optimum")}
     ${statisticMarkup("terms", "Polynomial terms")}
   </div>
+  ${cardMarkup("expansion", "Error against distance", '<span data-part="orders"></span>',
+    chartMarkup("expansion", "The error of each order of the expansion against the distance from its centre"))}
+  ${PREVIEWS_MARKUP}
   ${cardMarkup("half tall", "The unfolded bank", '<span data-part="axes"></span>', `<div class="scatter">
     <canvas data-part="scatter" tabindex="0" role="img" aria-label="The unfolded bank. The arrow keys turn it."></canvas>
     </div><small data-part="hint"></small>`)}
@@ -22,7 +26,6 @@ const MARKUP = `
     ${figureMarkup("residual", "Residual")}</div>`)}
   ${cardMarkup("half", "Error", keyMarkup("first point", "on") + keyMarkup("second point", "between") + keyMarkup("reference", "SVD"),
     chartMarkup("errors", "The error against the number of kernels, with earlier settings drawn faintly"))}
-  ${PREVIEWS_MARKUP}
   ${cardMarkup("", "Kernels", '<span data-part="page"></span>', '<div class="gallery blocky" data-part="gallery"></div>')}`;
 
 const errorText = (error) => (error < 100 ? error.toFixed(3) : error.toPrecision(3));
@@ -43,23 +46,50 @@ function drawErrors(chart, fit, tried) {
   if (fit.error_between > 1) chart.text(chart.x(fit.rank) - 10, chart.top + 12, `${errorText(fit.error_between)} ↑`, "end");
 }
 
+const orderColour = (order) => `--kind: oklch(0.68 0.17 ${(30 + 97 * order) % 360})`;
+
+/** Figure 2 of Cai, Li and Zheng: the higher the order, the further the expansion follows the manifold. */
+function drawExpansion(chart, { distances, taylor, least_squares }) {
+  const [high, count] = [distances.at(-1), distances.length];
+  const x = { low: 0, high, ticks: roundTicks(0, high), label: "distance along the manifold from the centre" };
+  chart.begin(x, { low: -3, high: 1, ticks: [-3, -2, -1, 0, 1], format: (power) => 1 / 10 ** -power });
+  const line = (kind, errors) => chart.line(kind, errors.map((error) => Math.max(Math.log10(error), -3)), (at) => distances[at]);
+  line("reference", least_squares);
+  for (let order = 1; order <= taylor.shape[0]; order++) {
+    line("order", taylor.subarray((order - 1) * count, order * count)).style.cssText = orderColour(order);
+  }
+}
+
+function expansionKeys(highest) {
+  const orders = Array.from({ length: highest }, (_, index) => index + 1);
+  return [
+    ...orders.map((order) => element("span", { class: "key", style: orderColour(order) }, `order ${order}`)),
+    element("span", { class: "key reference" }, `least squares, order ${highest}`),
+  ];
+}
+
 function render({ model, el }) {
   const board = new Board(model, el, MARKUP, ["member"], draw);
   const { parts } = board;
-  const chart = new Chart(parts.errors);
+  const [chart, expansionChart] = [new Chart(parts.errors), new Chart(parts.expansion)];
   const scatter = new Scatter(parts.scatter, (member) => board.choose("member", member), board.repaint);
   const tried = new Map();
   let cells, shownFit;
 
   function drawFit(fit) {
     if (fit.bank !== shownFit?.bank) tried.clear();
-    tried.set(`D = ${fit.dimension}, O = ${fit.order}`, [fit.rank, fit.error, fit.error_between]);
+    const about = fit.expansion ? `, Taylor about ${fit.centre}` : "";
+    tried.set(`D = ${fit.dimension}, O = ${fit.order}${about}`, [fit.rank, fit.error, fit.error_between]);
     cells = board.gallery(parts.gallery, fit.kernels, [...fit.kernels.scales.keys()]);
-    const overfits = fit.error_between > 1.5 * fit.error + 0.02;
+    parts.expansion.parentElement.hidden = !fit.expansion;
+    if (fit.expansion) parts.orders.replaceChildren(...expansionKeys(fit.order));
+    const overfits = !fit.expansion && fit.error_between > 1.5 * fit.error + 0.02;
     const used = fit.dimension_used;
     board.write({
       error: errorText(fit.error),
-      "error-note": `over ${counted(fit.errors.length, "filter")}`,
+      "error-note": fit.expansion
+        ? `under 0.1 on ${fit.errors.filter((error) => error < 0.1).length} of ${fit.errors.length}`
+        : `over ${counted(fit.errors.length, "filter")}`,
       between: errorText(fit.error_between),
       "between-note": overfits ? "overfitted: lower D or O" : "on filters it never saw",
       optimum: errorText(fit.optimum[fit.rank - 1]),
@@ -77,6 +107,7 @@ function render({ model, el }) {
     if (fit !== shownFit) drawFit(fit);
     const member = Math.min(model.get("member"), fit.errors.length - 1);
     drawErrors(chart, fit, tried);
+    if (fit.expansion) drawExpansion(expansionChart, fit.expansion);
     scatter.draw(fit, member);
     const [filter, residual] = [pictureOf(fit.filters, member), pictureOf(fit.residuals, member)];
     const limit = 140 * fit.filters.scales[member];
@@ -90,9 +121,9 @@ function render({ model, el }) {
       "approximation-note": `D = ${fit.dimension}, O = ${fit.order}`,
       "residual-note": `error ${errorText(fit.errors[member])}`,
     });
-    const { bank, dimension, order, error, n_terms: nTerms, error_between: errorBetween } = fit;
-    board.expectPreviews(`${bank} ${dimension} ${order}`);
-    Object.assign(board.root.dataset, { bank, dimension, order, member, nTerms, error, errorBetween });
+    const { bank, dimension, order, method, error, n_terms: nTerms, error_between: errorBetween } = fit;
+    board.expectPreviews(fit.settings);
+    Object.assign(board.root.dataset, { bank, dimension, order, method, member, nTerms, error, errorBetween });
   }
 
   return () => board.close();

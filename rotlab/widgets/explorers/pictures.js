@@ -51,18 +51,31 @@ export function paintPhoto(canvas, values, levels, gain) {
   paintRgba(canvas, rgba, [height, width]);
 }
 
-/** The mean of the bands: orange above zero and blue below, and clear at zero so that the page shows through. */
+/**
+ * Orange above zero and blue below, and clear at zero. Bands of opposite signs would cancel in a mean, so this is
+ * their RMS, with the sign of the strongest band.
+ */
 export function paintSigned(canvas, values, limit) {
   const [bands, height, width] = values.shape;
   const size = height * width;
+  const [squares, energies] = [new Float32Array(size), new Float64Array(bands)];
+  for (let band = 0; band < bands; band++) {
+    for (let pixel = 0; pixel < size; pixel++) {
+      const square = values[band * size + pixel] ** 2;
+      squares[pixel] += square;
+      energies[band] += square;
+    }
+  }
+  const strongest = values.subarray(size * energies.indexOf(Math.max(...energies)));
   const rgba = new Uint8ClampedArray(4 * size);
   for (let pixel = 0; pixel < size; pixel++) {
-    let sum = 0;
-    for (let band = 0; band < bands; band++) sum += values[band * size + pixel];
-    rgba[4 * pixel] = sum > 0 ? 240 : 30;
-    rgba[4 * pixel + 1] = sum > 0 ? 100 : 120;
-    rgba[4 * pixel + 2] = sum > 0 ? 20 : 240;
-    rgba[4 * pixel + 3] = (255 * Math.abs(sum)) / (bands * limit);
+    const isAbove = strongest[pixel] > 0;
+    rgba[4 * pixel] = isAbove ? 240 : 30;
+    rgba[4 * pixel + 1] = isAbove ? 100 : 120;
+    rgba[4 * pixel + 2] = isAbove ? 20 : 240;
+    rgba[4 * pixel + 3] = (255 * Math.sqrt(squares[pixel] / bands)) / limit;
   }
   paintRgba(canvas, rgba, [height, width]);
 }
+
+export const hasGaps = (rgba) => rgba.some((value, index) => index % 4 === 3 && !value);
