@@ -30,6 +30,7 @@ class Page:
 
     def seen(self, locator):
         """The (y, x, 3) colours on the screen, with whatever lies behind a canvas."""
+        locator.evaluate("node => node.scrollIntoView({ block: 'center' })")  # clear of the sliders
         return np.array(PIL.Image.open(io.BytesIO(locator.screenshot())).convert("RGB"), int)
 
     def slider(self, description):
