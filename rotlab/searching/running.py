@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -142,15 +143,21 @@ class Search:
     @keeping_files_open()
     def _search_frame(self, number: int) -> None:
         searched, total = 0, len(self._ledgers[number].cores)
+
+        def count_tile() -> None:
+            nonlocal searched
+            searched += 1
+            self.progress = (number + min(searched / total, 1)) / len(self._ledgers)
+
         for ledger, cores, demand, is_look in rounds(self._plan, self._ledgers[number]):
             while cores:
                 size = min(max(searched, self._smallest_wave), 16 * self._runner.workers)
                 wave, cores = cores[:size], cores[size:]
-                self._search_wave(ledger, wave, demand)
-                searched += 0 if is_look else len(wave)
-                self.progress = (number + min(searched / total, 1)) / len(self._ledgers)
+                self._search_wave(ledger, wave, demand, None if is_look else count_tile)
 
-    def _search_wave(self, ledger: Ledger, cores: list[Window], demand: Demand) -> None:
+    def _search_wave(
+        self, ledger: Ledger, cores: list[Window], demand: Demand, on_tile: Callable[[], None] | None
+    ) -> None:
         """Record what some tiles give, even if another of them fails."""
         checkpoint = self._checkpoint
         kept = {core: answer for core in cores if checkpoint and (answer := checkpoint.get(core, demand))}
@@ -171,6 +178,8 @@ class Search:
             if core in answers and (entry := answers[core].entry):
                 ledger.record(entry)
                 self.resumed_tiles += answers[core] is kept.get(core)
+                if on_tile:
+                    on_tile()
         for error in outcomes:
             if isinstance(error, BaseException):
                 raise error

@@ -66,6 +66,7 @@ def test_a_search_shows_its_progress_and_can_be_cancelled(mosaic):
     with pytest.raises(CancelledError):
         job.result()
     assert len(reads) == len(job.partial_hits) == 3
+    assert job.progress == pytest.approx(3 / 9)
 
 
 def test_hits_outlive_an_unreadable_block(mosaic):
