@@ -137,4 +137,4 @@ def summarise(counts: pd.DataFrame) -> None:
 
 
 def run(data: Path) -> None:
-    summarise(pd.DataFrame(row for case in cases(data, seed=7) for row in count(case)))
+    summarise(pd.DataFrame(row for case in cases(data, seed=8) for row in count(case)))

@@ -23,6 +23,9 @@ from .screen import Screen
 _LARGEST_REHEARSED = 1000
 # A rough climb stops up to this far under its peak.
 _SHORTFALL = 0.02
+# A climb gives up when its next step promises too little, which misjudges the foot of a broad summit. So the
+# last climb on such a summit goes on while it is within this of its floor.
+_BROAD_PATIENCE = 0.15
 _RESTART_ROUNDS = 3
 
 
@@ -115,9 +118,10 @@ class Cascade:
             "tolerance": tolerance,
             "least_rise": least_rise,
         }
+        hopeless = floor - _BROAD_PATIENCE * (is_exact and self._restarts.doubt(floor) > 0)
         if reduced.sample is not None:
-            poses = climb(level.planes, reduced.sample, poses, floor=floor - 0.03, **limits)
-        poses = climb(level.planes, pattern, poses, floor=floor, **limits)
+            poses = climb(level.planes, reduced.sample, poses, floor=hopeless - 0.03, **limits)
+        poses = climb(level.planes, pattern, poses, floor=hopeless, **limits)
         # A finer level may still move a pose, and so uncover a pixel or two of its width.
         least_visible = self.query.min_visible - min(0.02 + 2 / reduced.thickness, 0.2)
         poses = poses[(poses.score >= floor) & (poses.visible >= least_visible)]

@@ -103,10 +103,11 @@ class Ladder:
 
     def _is_promising(self, rung: Rung, threshold: float) -> bool:
         part, threshold = self._part(rung), max(threshold, _WEAKEST_PLAN)
+        keeps_enough = part.kept >= max(_LEAST_KEPT, _KEPT_PER_MISMATCH * (1 - threshold**2))
         if rung.factor == 1 and rung.kernels != "inner disc":
-            return rung.inset == 0 or (part.area >= _LEAST_INSET_AREA and part.kept >= _LEAST_KEPT)
+            return rung.inset == 0 or (part.area >= _LEAST_INSET_AREA and keeps_enough)
         return (
-            part.kept >= max(_LEAST_KEPT, _KEPT_PER_MISMATCH * (1 - threshold**2))
+            keeps_enough
             and part.thickness >= _LEAST_THICKNESS
             and _HOPED.floor(threshold, part.kept) * math.sqrt(part.area) >= _LEAST_SIGNIFICANCE
         )

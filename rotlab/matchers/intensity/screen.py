@@ -26,7 +26,7 @@ _STEADY_HEIGHT, _STEADY_SHARE = 0.5, 0.8
 _FEW_STEADY_PIXELS, _FEW_PIXELS = 50, 300
 # Sampling between pixels averages white noise down to this share, so the exact score sees less of it than a
 # screen at full size does. Such a screen also allows for so many of its pixels to be lost altogether.
-_SAMPLED_NOISE, _LOST_PIXELS = 0.65, 3
+_SAMPLED_NOISE, _LOST_PIXELS = 0.65, 4.5
 # A copy is scored at a square of so many pixels: the four round it, their neighbours, and the middle's.
 _REHEARSED_SIDE = 5
 
