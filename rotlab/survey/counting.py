@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from . import estimation
 from .design import Design
 from .frames import names_of, zones_in_frame_of
 from .objects import Objects, shared_classes
+from .tallies import Tallies, tally, zone_pairs
 
 MOST_ROWS = 10_000_000
 
@@ -54,13 +56,15 @@ def count(hits: Any, zones: Any = None, *, quadrats: Any = None, truth: Any = No
     classes, hit_classes, label_classes = shared_classes(found, labels)
     places = None if zones is None else zones_in_frame_of(zones, found.table)
     outlines = None if places is None else np.asarray(places.geometry.array)
-    scenes, scene_of_hit = found.scenes()
+    if quadrats is not None:
+        found.check_one_scene()
+    scenes, scene_of_hit = found.scenes(with_empty=quadrats is None)
     shape = len(scenes), 1 if places is None else len(places), len(classes)
     if np.prod(shape) > MOST_ROWS:
         raise ValueError(f"The table would have {np.prod(shape):,} rows, past the limit of {MOST_ROWS:,}.")
 
-    zone, hit = _by_zone(found, outlines)
-    counts = _tally(shape, scene_of_hit[hit], zone, hit_classes[hit])
+    zone, hit = zone_pairs(found, outlines)
+    counts = tally(shape, scene_of_hit[hit], zone, hit_classes[hit])
     scene, zone, kind = np.indices(shape).reshape(3, -1)
     table = scenes.iloc[scene].reset_index(drop=True)
     if places is not None:
@@ -69,59 +73,23 @@ def count(hits: Any, zones: Any = None, *, quadrats: Any = None, truth: Any = No
     if labels is None:
         return table.assign(estimate=np.nan, low=np.nan, high=np.nan)
 
-    found.check_one_scene()
     design = Design.of(quadrats, found)
     _check_truth(labels, design)
-    seen = _in_quadrats(labels, label_classes, outlines, design, len(classes))
+    seen = Tallies.of(labels, label_classes, len(classes), outlines, design)
     differences, start = seen, np.zeros(shape[1:])
     # Hits that were corrected in the quadrats are right there, and would hide the mistakes elsewhere.
     if design.has_same_hits:
-        theirs = _in_quadrats(found, hit_classes, outlines, design, len(classes))
-        differences, start = seen.sub(theirs, fill_value=0), counts[0]
-
-    def by_zone(values: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
-        """A (zone, class) array, in which 0 stands for the rows that no quadrat has anything of."""
-        return (
-            pd.Series(values, rows.index)
-            .reindex(range(counts.size), fill_value=0)
-            .to_numpy()
-            .reshape(shape[1:])
+        differences, start = (
+            seen.less(Tallies.of(found, hit_classes, len(classes), outlines, design)),
+            counts[0],
         )
-
-    whole = differences[differences.index < 0].reindex(range(-len(classes), 0), fill_value=0).to_numpy(float)
-    estimate = start + by_zone(estimation.totals(differences.to_numpy(float), design), differences)
-    spread = estimation.half_widths(
-        by_zone(estimation.variances(differences.to_numpy(float), design), differences),
-        whole,
-        _shares(counts[0], np.bincount(hit_classes, minlength=len(classes)), outlines, design),
-        design,
-    )
-    least = by_zone(seen.sum(axis=1).to_numpy(), seen)
-    estimate = np.maximum(estimate, least)
+    shares = _shares(counts[0], np.bincount(hit_classes, minlength=len(classes)), outlines, design)
+    variances = differences.by_zone(partial(estimation.variances, design=design))
+    spread = estimation.half_widths(variances, differences.by_class, seen.by_class, shares, design)
+    least = seen.by_zone(partial(np.sum, axis=1))
+    estimate = np.maximum(start + differences.by_zone(partial(estimation.totals, design=design)), least)
     low, high = np.maximum(estimate - spread, least), estimate + spread
     return table.assign(estimate=estimate.ravel(), low=low.ravel(), high=high.ravel())
-
-
-def _by_zone(objects: Objects, outlines: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """(zone, object) pairs. With no zones, all objects are in one."""
-    size = len(objects.table)
-    return (np.zeros(size, int), np.arange(size)) if outlines is None else objects.within(outlines)
-
-
-def _tally(shape: tuple[int, ...], *indices: np.ndarray) -> np.ndarray:
-    return np.bincount(np.ravel_multi_index(indices, shape), minlength=np.prod(shape)).reshape(shape)
-
-
-def _in_quadrats(
-    objects: Objects, classes: np.ndarray, outlines: np.ndarray | None, design: Design, count: int
-) -> pd.DataFrame:
-    """The objects in each quadrat, in rows `zone * count + class`. Zone -1 is all the ground."""
-    quadrat, inside = objects.within(design.shapes)
-    zone, member = _by_zone(objects.picked(inside), outlines)
-    zone, member = np.append(zone, np.full(len(inside), -1)), np.append(member, np.arange(len(inside)))
-    rows, row = np.unique(zone * count + classes[inside[member]], return_inverse=True)
-    shape = len(rows), len(design.shapes)
-    return pd.DataFrame(_tally(shape, row, quadrat[member]) if len(rows) else np.zeros(shape), rows)
 
 
 def _shares(

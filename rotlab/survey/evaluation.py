@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import geopandas
@@ -19,7 +20,7 @@ FIGURES = ("precision", "recall", "f1", "average_precision", "best_threshold", "
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Evaluation:
+class Evaluation(Mapping[str, Any]):
     """How well some hits agree with labels. Each field can also be read as an item, as in `result["f1"]`.
 
     Attributes
@@ -45,8 +46,11 @@ class Evaluation:
     hits: geopandas.GeoDataFrame
     labels: geopandas.GeoDataFrame
 
-    def keys(self) -> list[str]:
-        return [field.name for field in fields(self)]
+    def __iter__(self) -> Iterator[str]:
+        return iter(vars(self))
+
+    def __len__(self) -> int:
+        return len(vars(self))
 
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]

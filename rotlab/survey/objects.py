@@ -12,10 +12,11 @@ import shapely
 
 from ..io.tables.columns import CLASS_COLUMNS, REJECTED, statuses_of
 from ..io.tables.reading import read
+from ..io.tables.sources import SOURCE
 from .frames import column_named, table_in_frame_of
 
 # What tells apart the images of one table.
-SCENE_COLUMNS = ("source", "frame", "time")
+SCENE_COLUMNS = (SOURCE, "frame", "time")
 LABEL_CLASS_COLUMNS = (*CLASS_COLUMNS, "template")
 # The one class of objects whose classes are not known.
 ANY_CLASS = "all"
@@ -55,7 +56,9 @@ class Objects(NamedTuple):
         if names is None or not len(table):
             return cls(table, centres, None)
         codes, names = pd.factorize(names, use_na_sentinel=False)
-        classes = pd.Categorical(pd.Index(names, dtype="string").fillna("").str.strip())[codes]
+        classes = pd.Categorical(pd.Series(names).convert_dtypes().astype("string").fillna("").str.strip())[
+            codes
+        ]
         return cls(table, centres, classes if any(classes.categories) else None)
 
     @property
@@ -72,12 +75,17 @@ class Objects(NamedTuple):
     def scene_columns(self) -> list[str]:
         return [name for name in SCENE_COLUMNS if name in self.table and self.table[name].nunique() > 1]
 
-    def scenes(self) -> tuple[pd.DataFrame, np.ndarray]:
-        """A row for each image that has objects, with no columns if there is one; and each object's row."""
-        if not (columns := self.scene_columns):
+    def scenes(self, *, with_empty: bool) -> tuple[pd.DataFrame, np.ndarray]:
+        """A row for each image, with no columns if there is one; and each object's row."""
+        columns, searched = self.scene_columns, self.table.attrs.get(SOURCE)
+        keys = self.table[columns]
+        # Of many images that were searched, those without hits are listed only in `attrs`.
+        if with_empty and SOURCE in self.table and isinstance(searched, list) and set(columns) <= {SOURCE}:
+            keys = pd.concat([self.table[[SOURCE]], pd.DataFrame({SOURCE: searched})])
+        if keys.columns.empty:
             return pd.DataFrame(index=[0]), np.zeros(len(self.table), int)
-        numbers, scenes = pd.MultiIndex.from_frame(self.table[columns]).factorize(sort=True)
-        return scenes.to_frame(index=False, name=columns), numbers
+        numbers, scenes = pd.MultiIndex.from_frame(keys).factorize(sort=True)
+        return scenes.to_frame(index=False, name=keys.columns), numbers[: len(self.table)]
 
     def check_one_scene(self) -> None:
         if columns := self.scene_columns:

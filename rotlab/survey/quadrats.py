@@ -75,6 +75,8 @@ def sample_quadrats(
     if not ground.area >= n:
         raise ValueError(f"The area has too few valid pixels for {n} quadrats. Is it on this image?")
     rows, cols = view.map_to_view(*found.centres.T)
+    if len(rows) and not shapely.intersects_xy(bounds, cols, rows).any():
+        raise ValueError("No hit lies on this image. Give the image that was searched.")
     grid = _grid_for(ground, rows, cols, n) if side is None else _grid_of_side(ground, side)
     is_ground = grid.touching(ground)
     if is_ground.sum() < n:

@@ -90,6 +90,7 @@ def report(
         raise ValueError("This is not a table of hits: it has no column angle.")
     scene = scene_of(image)
     found = Objects.of_hits(placed_on(given.table, scene.view))
+    found.table.attrs.pop("source", None)  # it lists the other images of a search of many
     audit = {} if quadrats is None else {"quadrats": quadrats, "truth": truth}
     totals = count(found.table, **audit)
     design = None if quadrats is None else Design.of(quadrats, found)

@@ -71,8 +71,21 @@ def test_zones_may_be_in_another_crs_or_drawn_in_qgis(orchard, boxes):
 def test_each_image_of_a_table_is_counted_apart(boxes):
     hits = boxes([(5, 5)] * 3, source=["b.png", "a.png", "b.png"])
     assert rotlab.count(hits)[["source", "found"]].to_numpy().tolist() == [["a.png", 1], ["b.png", 2]]
+    hits.attrs["source"] = ["a.png", "b.png", "empty.png"]
+    assert rotlab.count(hits).found.tolist() == [1, 2, 0]
     with pytest.raises(ValueError, match="one image"):
         rotlab.sample_quadrats(BLANK, hits)
+    with pytest.raises(ValueError, match="No hit lies on this image"):
+        rotlab.sample_quadrats(BLANK, boxes([(5000, 5000)]))
+
+
+def test_a_patch_of_misses_that_the_quadrats_may_not_meet_is_allowed_for(orchard):
+    image, trees, *_ = orchard
+    hits = trees[18:]  # the first two rows of one block
+    draws = (rotlab.sample_quadrats(image, hits, seed=seed) for seed in range(40))
+    table = pd.concat(rotlab.count(hits, quadrats=quadrats, truth=trees) for quadrats in draws)
+    assert (table.estimate == len(hits)).sum() >= 8
+    assert ((table.low <= len(trees)) & (len(trees) <= table.high)).sum() >= 37
 
 
 def test_estimates_are_unbiased_and_their_intervals_hold_the_truth(herd):

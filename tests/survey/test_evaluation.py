@@ -36,6 +36,10 @@ def test_a_hit_of_the_wrong_class_is_false_and_its_object_missed(boxes):
     assert result.classes.f1.to_dict() == pytest.approx({"car": 2 / 3, "bus": 2 / 3, "van": 0})
     assert result.classes.best_threshold["car"] == 0.9
     assert result.summary.loc["all classes", ["right", "false", "missed"]].tolist() == [2, 1, 2]
+    assert (
+        rotlab.evaluate(hits.assign(template=["1", "1", "2"]), labels.assign(Class=[1.0, 2, 2, 3])).f1
+        == result.f1
+    )
     assert rotlab.evaluate(hits, labels.drop(columns="Class")).precision == 1
     assert rotlab.evaluate(hits.assign(template="template"), labels).precision == 1
 
