@@ -15,11 +15,14 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import psutil
+
 from .harness import report
 from .mosaics import make_mosaic, template
 
 SIDE = 32_768
-LONGEST_RUN = 3  # seconds of searching before a kill
+LONGEST_RUN = 10  # seconds of searching before a kill
 
 
 def run(data: Path, side: int = SIDE) -> None:
@@ -58,33 +61,45 @@ def broken_and_unbroken(folder: Path, case: str, arguments: list[Any]) -> dict[s
     start = time.time()
     subprocess.run([*command, unbroken], check=True, stdout=subprocess.DEVNULL)
     seconds, moments = time.time() - start, random.Random(case)
-    checkpoint, costs, unsaved = Path(f"{broken}.checkpoint"), [], None
+    checkpoint, runs = Path(f"{broken}.checkpoint"), []
     for signal in itertools.cycle(["kill", "kill", "terminate"]):
-        start, before = time.time(), size_of(checkpoint)
-        with subprocess.Popen(
-            [*command, broken], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-        ) as process:
-            while size_of(checkpoint) <= before and process.poll() is None:
-                time.sleep(0.01)
-            costs += [] if unsaved is None else [unsaved + time.time() - start]
-            try:
-                process.wait(moments.uniform(0, LONGEST_RUN))
-            except subprocess.TimeoutExpired:
-                getattr(process, signal)()
-            killed, complaints = time.time(), process.communicate()[1]
+        runs.append(watched([*command, broken], checkpoint, moments.uniform(0, LONGEST_RUN), signal))
         if not checkpoint.exists():
             break
-        if process.returncode == 1 and complaints:
-            raise RuntimeError(complaints.decode())
-        unsaved = max(killed - checkpoint.stat().st_mtime, 0)
+    costs = [unsaved + restart for (_, unsaved), (restart, _) in itertools.pairwise(runs)]
+    lost, lost_processor = np.max(costs, axis=0) if costs else (0, 0)
     return {
         "case": case,
         "unbroken s": seconds,
         "kills": len(costs),
-        "most lost s": max(costs, default=0),
+        "most lost s": lost,
+        "most lost processor s": lost_processor,
         "hits": len(unbroken.read_bytes().splitlines()) - 1,
         "same file": broken.read_bytes() == unbroken.read_bytes(),
     }
+
+
+def watched(
+    command: list[Any], checkpoint: Path, seconds: float, signal: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Run until so long after the checkpoint first grows. Give the times before that, and after it last does.
+
+    Each is by the clock, and in the command's own processor time, which other work does not stretch.
+    """
+    start, size, growths, now = time.time(), size_of(checkpoint), [], np.zeros(2)
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        while process.poll() is None:
+            now = np.array([time.time() - start, sum(process.cpu_times()[:2])])
+            if (grown := size_of(checkpoint)) > size:
+                size, growths = grown, [*growths[:1], now]
+            if growths and now[0] > growths[0][0] + seconds:
+                getattr(process, signal)()
+                break
+            time.sleep(0.02)
+        else:
+            if process.returncode:
+                raise RuntimeError(process.stderr.read().decode())
+    return (growths[0], now - growths[-1]) if growths else (now, np.zeros(2))
 
 
 def size_of(path: Path) -> int:
