@@ -44,7 +44,8 @@ def test_no_outputs_are_stored(path):
 def test_it_runs_in_an_empty_folder_and_binders_memory_with_pictures_but_no_warnings(
     path, tmp_path, monkeypatch
 ):
-    monkeypatch.setenv("DASK_NUM_WORKERS", "1")  # as binder/start does
+    for name in ("DASK_NUM_WORKERS", "OPENBLAS_NUM_THREADS"):  # as binder/start does
+        monkeypatch.setenv(name, "1")
     notebook = nbformat.read(path, as_version=4)
     if sys.platform == "linux":
         notebook.cells.append(nbformat.v4.new_code_cell(CHECK_MEMORY))
