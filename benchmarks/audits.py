@@ -13,7 +13,7 @@ from scipy import stats
 
 import rotlab
 
-from .counting import HELD_OUT, markable
+from .counting import markable
 from .harness import best_time, report
 from .labelled import Task, tasks_in
 
@@ -65,27 +65,18 @@ def many_zones() -> dict[str, float]:
 
 
 def run(data: Path) -> None:
-    tasks = [task for task in tasks_in(data / "objects") if len(task.labels) >= FEWEST_LABELS]
-    with warnings.catch_warnings(action="ignore"):
-        table = pd.DataFrame(
-            [{"scene": task.path.stem, "kind": task.name, **audited(task)} for task in tasks]
+    # The constants of the interval were chosen on the first folder, and the second had no say.
+    for folder in ("objects", "aerial"):
+        tasks = [task for task in tasks_in(data / folder) if len(task.labels) >= FEWEST_LABELS]
+        with warnings.catch_warnings(action="ignore"):
+            table = pd.DataFrame(
+                [{"scene": f"{task.path.stem}: {task.name}", **audited(task)} for task in tasks]
+            )
+        scenes = table.groupby("scene", as_index=False).mean()
+        report(f"Five examples and 20 quadrats, on {folder}/", scenes.to_dict("records"))
+        held, widths = scenes["% held"], scenes[["% half-width", "plain: % half-width"]].median()
+        report(
+            "Over those scenes; widths are medians",
+            [{"mean % held": held.mean(), "worst": held.min(), **widths}],
         )
-    scenes = table.groupby(["scene", "kind"], as_index=False).mean()
-    scenes["ratio"] = scenes["% half-width"] / scenes["plain: % half-width"]
-    report("Five examples and 20 quadrats", scenes.drop(columns="kind").to_dict("records"))
-    is_held_out = scenes.kind.isin(HELD_OUT)
-    summaries = [
-        {
-            "kinds": name,
-            "mean % held": part["% held"].mean(),
-            "worst % held": part["% held"].min(),
-            **part[["% half-width", "plain: % half-width", "ratio"]].median(),
-        }
-        for name, part in {
-            "all": scenes,
-            "tuned": scenes[~is_held_out],
-            "held out": scenes[is_held_out],
-        }.items()
-    ]
-    report("Over the scenes; widths are medians", summaries)
     report("Counting by zone", [many_zones()])

@@ -85,10 +85,10 @@ def count(hits: Any, zones: Any = None, *, quadrats: Any = None, truth: Any = No
         )
     shares = _shares(counts[0], np.bincount(hit_classes, minlength=len(classes)), outlines, design)
     variances = differences.by_zone(partial(estimation.variances, design=design))
-    spread = estimation.half_widths(variances, differences.by_class, seen.by_class, shares, design)
+    below, above = estimation.margins(variances, differences.by_class, seen.by_class, shares, design)
     least = seen.by_zone(partial(np.sum, axis=1))
     estimate = np.maximum(start + differences.by_zone(partial(estimation.totals, design=design)), least)
-    low, high = np.maximum(estimate - spread, least), estimate + spread
+    low, high = np.maximum(estimate - below, least), estimate + above
     return table.assign(estimate=estimate.ravel(), low=low.ravel(), high=high.ravel())
 
 

@@ -7,11 +7,12 @@ from scipy import special
 
 from .design import Design
 
-# Most differences are 0, so that a sample often shows less variance than there is. So many mistakes of one
-# object are added to it. With half as many, under 95% of the tuning scenes' intervals held the truth.
-_UNSEEN_MISTAKES = 1.0
-# Mistakes also come in patches, as under a shadow, which every quadrat may miss. So the variance is at least
-# that of one crowded quadrat in which this share of the objects is wrong.
+# Most differences are 0, so a sample often shows less variance than there is, and the variance has floors.
+# One is that of so many unseen objects in the quadrat that stands for the most ground. They can only raise
+# the count. With one, a scene whose small tanks stood apart from the rest was held in 86% of draws.
+_UNSEEN_MISSES = 3
+# Mistakes also come in patches, as under a shadow, which every quadrat may miss. So the other is that of one
+# crowded quadrat in which this share of the objects is wrong, or at least one object.
 _UNSEEN_SHARE = 1 / 3
 
 
@@ -28,10 +29,10 @@ def variances(differences: np.ndarray, design: Design) -> np.ndarray:
     return np.square(deviations) @ (_spreads(design) * (members @ (drawn / (drawn - 1))))
 
 
-def half_widths(
+def margins(
     own: np.ndarray, differences: np.ndarray, objects: np.ndarray, shares: np.ndarray, design: Design
 ) -> np.ndarray:
-    """Of the 95% intervals of (zone, class) counts whose `variances` are `own`.
+    """How far 95% intervals reach below and above (zone, class) counts whose `variances` are `own`.
 
     Few quadrats fall in a zone, or none, and they may chance to be right. So a zone is taken to have at
     least its share of the mistakes that the (class, quadrat) `differences` and `objects` of all show.
@@ -39,13 +40,13 @@ def half_widths(
     spreads, whole = _spreads(design), variances(differences, design)
     # Over all the ground, only the spread of the mistakes matters. In a part of it their mean does too.
     borrowed = shares * (whole + (1 - shares) * np.maximum(np.square(differences) @ spreads - whole, 0))
-    of_one_mistake = spreads.mean() * np.minimum(shares * len(spreads), 1)
+    chances = np.minimum(shares * len(spreads), 1)  # that a quadrat falls in the zone
     crowds = np.square(objects).sum(axis=1) / np.maximum(objects.sum(axis=1), 1)
-    least = np.maximum(borrowed, of_one_mistake * np.square(_UNSEEN_SHARE * crowds))
-    freedom = len(spreads) - len(np.unique(design.strata))
-    return special.stdtrit(freedom, 0.975) * np.sqrt(
-        np.maximum(own, least) + _UNSEEN_MISTAKES * of_one_mistake
-    )
+    patch = chances * spreads.mean() * np.square(np.maximum(_UNSEEN_SHARE * crowds, 1))
+    below = np.maximum(own, np.maximum(borrowed, patch))
+    above = np.maximum(below, chances * _UNSEEN_MISSES * spreads.max())
+    # The floors steady the variance, which makes up for the degrees of freedom that the strata take.
+    return special.stdtrit(len(spreads) - 1, 0.975) * np.sqrt([below, above])
 
 
 def _spreads(design: Design) -> np.ndarray:

@@ -21,9 +21,9 @@ FIGURES = ("precision", "recall", "f1", "average_precision", "best_threshold", "
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Evaluation(Mapping[str, Any]):
-    """How well some hits agree with labels. Each field can also be read as an item, as in `result["f1"]`.
+    """How well some hits agree with labels. `evaluate` makes it, and each field is also an item.
 
-    Attributes
+    Parameters
     ----------
     precision, recall, f1, average_precision : float
         Over all classes. A share of nothing is NaN.
@@ -34,6 +34,13 @@ class Evaluation(Mapping[str, Any]):
     hits, labels : geopandas.GeoDataFrame
         The rows that were judged, with an `outcome` of "right", "false" or "missed". `match` is the index of
         a right one's partner in the other table.
+
+    Examples
+    --------
+    >>> image, aircraft = rotlab.samples.airfield(1024)
+    >>> result = rotlab.evaluate(aircraft, aircraft)
+    >>> result.f1, result["recall"]
+    (1.0, 1.0)
     """
 
     precision: float
