@@ -154,7 +154,9 @@ def test_a_failure_half_way_keeps_the_old_layer(project, view, monkeypatch):
 @each_journal
 def test_a_review_moves_aside_only_for_an_edit_of_its_own_layer(project, view, elsewhere, journal):
     elsewhere(f"PRAGMA journal_mode={journal}")
-    write(hits_at(view, [(10, 10), (40, 50)]), project)
+    hits = hits_at(view, [(10, 10), (40, 50)])
+    hits.attrs["source"] = str(project.with_name("input.tif"))  # as `find` records it
+    write(hits, project)
     viewer = rotlab.explore(project.with_name("input.tif"), project)
     for row, (edit, has_moved) in enumerate(
         [("roads SET name = 'new'", False), ("hits SET angle = 9", True)]

@@ -12,7 +12,7 @@ from raster_files import UTM, save, texture
 
 import rotlab
 from rotlab import read, write
-from rotlab.io.images.image import view_of
+from rotlab.io.images.image import as_image, view_of
 from rotlab.io.writing import atomic
 from rotlab.widgets.viewer.review_file import ReviewFile
 
@@ -161,10 +161,10 @@ def test_a_shapefile_spares_a_pictures_projection():
 
 
 def test_a_review_in_a_shapefile_notices_edits_of_its_columns(scene):
-    file, hits = ReviewFile("a.shp"), hits_on(view_of(scene))
-    assert file.save(hits) is None
+    file, hits = ReviewFile("a.shp", as_image(scene)), hits_on(view_of(scene))
+    assert file.save(hits, 0.5, 1) is None
     Path("a.dbf").write_bytes(write(hits.assign(note="mine"), "b.shp").with_suffix(".dbf").read_bytes())
-    assert file.save(hits).name == "a.shp" and "note" in read("a.shp")
+    assert "a.shp was changed" in file.save(hits, 0.5, 1) and "note" in read("a.shp")
 
 
 def test_hits_without_their_shapes_keep_their_sizes(scene):

@@ -131,7 +131,61 @@ def test_a_file_that_was_changed_elsewhere_is_left_alone(scene, found):
     assert "hits-2.gpkg" in viewer.error
     assert len(geopandas.read_file("hits.gpkg")) == 3
     assert geopandas.read_file("hits-2.gpkg")["status"][0] == "accepted"
+    again = rotlab.explore(scene[0], hits="hits.gpkg")
+    assert (again.count, again.hits["status"][0], viewer.comm) == (8, "accepted", None)
+    assert "hits-2.gpkg, where this review moved" in again._canvas.notice
+    again.close()
+
+
+@pytest.fixture(scope="module")
+def other_image():
+    return rotlab.samples.airfield((700, 1000), seed=3)[0].roll(x=300).compute()
+
+
+@pytest.mark.parametrize("suffix", [".gpkg", ".geojson", ".csv"])
+def test_a_review_knows_its_image_wherever_both_are_moved(scene, found, other_image, tmp_path, suffix):
+    review = rotlab.write(found, f"review{suffix}")
+    viewer = rotlab.explore(rotlab.write(scene[0], "scene.tif"), hits=review)
+    viewer.reject(viewer.hits.tail(1))
     viewer.close()
+    review, picture = review.rename(f"moved{suffix}"), (tmp_path / "scene.tif").rename("moved.tif")
+    saved = review.read_bytes()
+    with pytest.raises(ValueError, match="review of another image"):
+        rotlab.explore(rotlab.write(other_image, "scene.tif"), hits=review)
+    assert review.read_bytes() == saved
+    assert rotlab.explore(other_image, rotlab.read(review)).count == 7
+    viewer = rotlab.explore(picture, hits=review)
+    assert viewer.count == 7 and "review_image" not in viewer.hits
+    viewer.close()
+
+
+def test_a_file_that_cannot_name_its_image_is_checked_against_the_pixels(scene, found, other_image):
+    with pytest.raises(ValueError, match="review of another image"):
+        rotlab.explore(other_image, hits=rotlab.write(found, "many.csv"))
+    few = rotlab.write(found.head(2), "few.csv")
+    saved, viewer = few.read_bytes(), rotlab.explore(other_image, hits=few)
+    viewer.reject(viewer.hits.head(1))
+    viewer.close()
+    assert "may be of another image" in viewer.error
+    assert few.read_bytes() == saved
+    assert rotlab.read("few-2.csv")["status"].tolist() == ["rejected", "unreviewed"]
+
+
+@pytest.mark.parametrize("name", ["review.gpkg", "review.geojson", "review.csv"])
+def test_a_stopped_search_resumes_as_stopped_and_with_its_threshold(scene, name):
+    viewer = taught(scene, hits=name)
+    viewer._searcher.coverage, viewer.threshold = 0.11, 0.37
+    viewer.close()
+    resumed = settled(rotlab.explore(scene[0], hits=name))
+    assert (resumed.threshold, resumed._canvas.search["progress"]) == (0.37, 0.11)
+    assert resumed.hits.attrs["share_searched"] == 0.11
+    resumed.close()
+
+
+def test_a_count_that_the_marks_cannot_support_says_so(scene, monkeypatch):
+    assert "Do not trust" not in taught(scene)._canvas.notice
+    monkeypatch.setattr("rotlab.widgets.viewer.viewer.POOR_QUALITY", 1.1)
+    assert "Do not trust this count" in taught(scene)._canvas.notice
 
 
 def test_exporting_replaces_neither_the_review_nor_by_button_any_other_file(scene, found, tmp_path):

@@ -28,7 +28,15 @@ from .canvas import Canvas
 from .controls import Controls
 from .pictures import still
 from .review import Candidates, Outline, Review
-from .review_file import RESUMING_COLUMNS, ReviewFile, restore, unused_path
+from .review_file import (
+    RESUMING_COLUMNS,
+    SHARE_SEARCHED,
+    THRESHOLD,
+    ReviewFile,
+    restore,
+    stated_in,
+    unused_path,
+)
 from .searching import MODES, Searcher, TrainingSet
 
 Hits: TypeAlias = str | os.PathLike[str] | geopandas.GeoDataFrame | None
@@ -84,7 +92,7 @@ class MosaicViewer(Panel):
         if isinstance(hits, geopandas.GeoDataFrame):
             self._resume(hits)
         elif isinstance(hits, str | os.PathLike):
-            self._keep_in(ReviewFile(hits))
+            self._keep_in(ReviewFile(hits, self._image))
         elif hits is not None:
             raise TypeError(f"hits must be a file's path or a table from find, not {type(hits).__name__}.")
         self._connect()
@@ -224,10 +232,11 @@ class MosaicViewer(Panel):
     def _keep_in(self, file: ReviewFile) -> None:
         if file.path in _savers:
             _savers[file.path].close()
-        if (table := file.read(self._view)) is not None:
+        if (table := file.read()) is not None:
             self._resume(table)
         self._file, _savers[file.path] = file, self
-        self._canvas.notice = f"Changes are saved to {file.path.name}"
+        moved = ", where this review moved" if file.has_moved else ""
+        self._canvas.notice = f"Changes are saved to {file.path.name}{moved}"
 
     def _resume(self, table: geopandas.GeoDataFrame) -> None:
         table = restore(self._review, table, [mode.template_name for mode in MODES.values()])
@@ -235,14 +244,15 @@ class MosaicViewer(Panel):
         names = set((waiting if len(waiting) else table)["template"])
         self.mode = "exact" if MODES["exact"].template_name in names else "similar"
         self._reset_threshold()
-        slider, saved = self._controls.threshold, table.attrs.get("review_threshold")
+        slider, saved = self._controls.threshold, stated_in(table, THRESHOLD)
         if saved is not None or len(waiting):
-            slider.value = math.floor(100 * waiting["score"].min()) / 100 if saved is None else saved
+            slider.value = math.floor(100 * waiting["score"].min()) / 100 if saved is None else float(saved)
         self._training = TrainingSet.of(self._review, self.mode)
         if self._training is not None:
             # The file holds none of the viewer's own hits below its threshold.
             slider.min = slider.min if len(self._review.given.outlines) else min(slider.value, 0.99)
-            self._searcher.coverage = table.attrs.get("share_searched", 1.0)
+            share = stated_in(table, SHARE_SEARCHED)
+            self._searcher.coverage = 1.0 if share is None else float(share)
             self._searcher.resume(self._training)
 
     def _outlines_of(self, hits: geopandas.GeoDataFrame) -> list[Outline]:
@@ -338,8 +348,8 @@ class MosaicViewer(Panel):
             | orientation_attrs(self._view)
             | {
                 "source": self._image.attrs.get("source"),
-                "review_threshold" if keeps_given else "threshold": self.threshold,
-                "share_searched": self._searcher.coverage,
+                THRESHOLD if keeps_given else "threshold": self.threshold,
+                SHARE_SEARCHED: self._searcher.coverage,
             }
         )
         return table
@@ -362,22 +372,19 @@ class MosaicViewer(Panel):
                 return
             table, self._is_unsaved = self._table(keeps_given=True), False
         try:
-            left = self._file.save(table)
+            move = self._file.save(table, table.attrs[THRESHOLD], table.attrs[SHARE_SEARCHED])
         except Exception:
             self._is_unsaved, self._canvas.notice = True, "Not saved"
             raise
         self._canvas.notice = f"Saved to {self._file.path.name}"
-        if left is not None:
-            self.show_error(
-                OSError(
-                    f"{left.name} was changed elsewhere, so this review is now in {self._file.path.name}."
-                )
-            )
+        if move:
+            _savers[self._file.path] = self
+            self.show_error(OSError(move))
 
 
 @atexit.register
 def _save_all() -> None:
-    for viewer in list(_savers.values()):
+    for viewer in set(_savers.values()):
         viewer._save_worker.wait()
         viewer._save()
 
