@@ -29,6 +29,8 @@ COLOURS = ("#00e5ff", "#ff4fa3", "#ffd400", "#6dff5c", "#ff8a24", "#b98cff", "#f
 LONGER_SIDE_INCHES = 9
 # A footprint smaller than this share of the picture cannot be made out, and becomes a dot.
 SMALLEST_FOOTPRINT = 1 / 200
+# Very many dots shrink to share this many square points, so that the image still shows between them.
+DOTS_AREA = 60_000
 
 
 def hits(
@@ -129,7 +131,10 @@ def _draw_footprints(
     boxes = boxes_of(hits, view)
     is_large = np.maximum(boxes.height, boxes.width) >= SMALLEST_FOOTPRINT * max(view.shape)
     if not is_large.all():
-        ax.scatter(boxes.col[~is_large], boxes.row[~is_large], 9, colour, edgecolors="black", linewidths=0.3)
+        area = min(9, DOTS_AREA / np.count_nonzero(~is_large))
+        ax.scatter(
+            boxes.col[~is_large], boxes.row[~is_large], area, colour, edgecolors="black", linewidths=area / 30
+        )
     if not is_large.any():
         return
     points, owner = shapely.get_coordinates(np.asarray(hits.geometry.array)[is_large], return_index=True)
