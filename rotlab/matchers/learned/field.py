@@ -33,6 +33,13 @@ def level_steps(scales: ArrayLike) -> np.ndarray:
     return np.round(np.log(scales) / math.log(LEVEL_RATIO)).astype(int)
 
 
+def _by_level(poses: Poses) -> Iterator[tuple[np.ndarray, float]]:
+    """The indices of the poses that each level serves, and its size ratio."""
+    steps = level_steps(poses.scale)
+    for step in np.unique(steps):
+        yield np.flatnonzero(steps == step), LEVEL_RATIO**step
+
+
 class Optics(NamedTuple):
     """How pixels become features."""
 
@@ -106,11 +113,9 @@ class Field:
         rings, shading = (
             np.empty((len(poses), palette.channels, table.shape[1]), np.float32) for table in tables
         )
-        steps = level_steps(poses.scale)
-        for step in np.unique(steps):
-            level, chosen = self.appearance(LEVEL_RATIO**step, palette), np.flatnonzero(steps == step)
+        for chosen, scale in _by_level(poses):
             rings[chosen], shading[chosen] = pooled_at(
-                level, footprint.at(poses[chosen]), palette.channels, tables
+                self.appearance(scale, palette), footprint.at(poses[chosen]), palette.channels, tables
             )
         return rings, shading
 
@@ -130,7 +135,8 @@ class Field:
     def describe(self, poses: Poses, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Upright (pose, point, channel) descriptors, and the lengths that they were divided by."""
         out, lengths = np.empty((len(poses), len(points), CHANNELS), np.float32), np.empty(len(poses))
-        for chosen, level in self._by_level(poses):
+        for chosen, own_scale in _by_level(poses):
+            level = self.cells(own_scale)
             states = self._states(level, poses[chosen])
             descriptors.describe(level.planes, states, points, _slack(points), chosen, out, lengths)
         return descriptors.steer(out, -np.radians(poses.angle)), lengths
@@ -151,7 +157,8 @@ class Field:
         ]
         stretches = (1 / stretch, stretch) if stretch > 1 else (poses.stretch, poses.stretch)
         ends = [end.replace(stretch=own) for end, own in zip(ends, stretches, strict=True)]
-        for chosen, level in self._by_level(poses):
+        for chosen, own_scale in _by_level(poses):
+            level = self.cells(own_scale)
             states, scores = self._states(level, poses[chosen]), np.empty(len(chosen))
             limits = np.stack([self._states(level, end[chosen]) for end in ends], axis=-1)
             descriptors.climb(level.planes, states, limits, *pattern, rounds.start, rounds.stop, scores)
@@ -177,12 +184,6 @@ class Field:
         valid = inside & np.isfinite(level.planes[:, rows * inside, cols * inside]).all(axis=0)
         shares[doubtful] = valid.mean(axis=1)
         return shares
-
-    def _by_level(self, poses: Poses) -> Iterator[tuple[np.ndarray, Level]]:
-        """The indices of the poses that each level serves."""
-        steps = level_steps(poses.scale)
-        for step in np.unique(steps):
-            yield np.flatnonzero(steps == step), self.cells(LEVEL_RATIO**step)
 
     def _units(self, level: Level) -> np.ndarray:
         """The factors from a pose's row, column, angle, scale and stretch to those of the compiled loops."""
