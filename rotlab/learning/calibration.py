@@ -91,7 +91,7 @@ def _log_posterior(seen: Observations, weights: np.ndarray) -> np.ndarray:
     # A good cut lies in a valley, where moving it changes the count little.
     near = np.exp(-np.square((every - _CUTS[:, None]) / settings.VALLEY_WIDTH) / 2).sum(axis=1)
     outline = np.sort(seen.finds[kept, 0])[-settings.CLEAREST :].min(initial=1)
-    centre = settings.CUT + settings.CUT_RISE * (settings.CLEAR_OUTLINE - outline)
+    centre = settings.CUT + settings.CUT_RISE * max(settings.CLEAR_OUTLINE - outline, 0)
     log_prior = -np.square((_CUTS - centre) / settings.CUT_DOUBT) / 2 - settings.VALLEY * np.log(
         near / objects + 0.03
     )

@@ -90,8 +90,8 @@ CLEAREST = 3
 # moved to the middle of its plateau. The prior's centre and deviation:
 CUT, CUT_DOUBT = 0.45, 0.075
 # The centre is for best finds whose outlines have the first evidence, and rises by the second times what they
-# lack: in a wood, the best crowns stand little above the rest. With each kind left out of the fit in turn,
-# this cut the counts that were off by over 2x from 10% to 6%.
+# lack: in a wood, the best crowns stand little above the rest. Of sixteen signs that were tried on kinds left
+# out of the fit, this one cut the most counts that were off by over 2x.
 CLEAR_OUTLINE, CUT_RISE = 0.8, 0.11
 # The powers with which the prior favours fewer objects, and a valley of this width between the scores.
 FEW, VALLEY, VALLEY_WIDTH = 2.0, 1.5, 0.04
