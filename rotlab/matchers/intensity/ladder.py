@@ -87,7 +87,7 @@ class Ladder:
             yield from (Rung(1, less, tight[-1]) for less in range(inset)[::-1])
 
     def _is_safe(self, rung: Rung, threshold: float, harshness: float) -> bool:
-        if not self._is_promising(rung, threshold):
+        if not self._is_promising(rung, threshold) or not _keeps_enough(self._part(rung), threshold):
             return False
         screen = self._screen(rung, harshness)
         # No level is finer than full size, so a narrow peak is no reason to leave that.
@@ -103,11 +103,10 @@ class Ladder:
 
     def _is_promising(self, rung: Rung, threshold: float) -> bool:
         part, threshold = self._part(rung), max(threshold, _WEAKEST_PLAN)
-        keeps_enough = part.kept >= max(_LEAST_KEPT, _KEPT_PER_MISMATCH * (1 - threshold**2))
         if rung.factor == 1 and rung.kernels != "inner disc":
-            return rung.inset == 0 or (part.area >= _LEAST_INSET_AREA and keeps_enough)
+            return rung.inset == 0 or (part.area >= _LEAST_INSET_AREA and part.kept >= _LEAST_KEPT)
         return (
-            keeps_enough
+            _keeps_enough(part, threshold)
             and part.thickness >= _LEAST_THICKNESS
             and _HOPED.floor(threshold, part.kept) * math.sqrt(part.area) >= _LEAST_SIGNIFICANCE
         )
@@ -119,6 +118,10 @@ class Ladder:
             steering = Steering(self._part(rung), self._allowed, rung.kernels == "each angle")
             self._screens[rung, harshness] = Screen(self._part(rung), steering, self._rehearsals[key])
         return self._screens[rung, harshness]
+
+
+def _keeps_enough(part: Reduced, threshold: float) -> bool:
+    return part.kept >= max(_LEAST_KEPT, _KEPT_PER_MISMATCH * (1 - max(threshold, _WEAKEST_PLAN) ** 2))
 
 
 def _significance(screen: Screen, threshold: float) -> float:
