@@ -104,8 +104,9 @@ def opencv_hits(task: Task) -> pd.DataFrame:
         kept.append(best := left[0])
         offsets = cols[left] - cols[best] + 1j * (rows[left] - rows[best])
         left = left[~covers(offsets, angles[rows[best], cols[best]], 1.4)]
+    rows, cols = rows[kept], cols[kept]
     return pd.DataFrame(
-        {"row": (rows[kept] + 0.5) / zoom - 0.5, "col": (cols[kept] + 0.5) / zoom - 0.5, "score": 0}
+        {"row": (rows + 0.5) / zoom - 0.5, "col": (cols + 0.5) / zoom - 0.5, "score": scores[rows, cols]}
     )
 
 
