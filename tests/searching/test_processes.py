@@ -62,7 +62,7 @@ def test_a_forked_pool_searches_after_its_parent_has(tmp_path):
 def test_passing_the_limit_of_hits_fits_in_8_gigabytes():
     program = """
         import resource
-        from rotlab.searching import ledger, running
+        from rotlab.searching import checkpoint, ledger
 
         def a_disc_every_other_pixel(plan, pixels, window, core, demand):
             rows, cols = np.mgrid[core.top : core.bottom : 2, core.left : core.right : 2].reshape(2, -1)
@@ -70,7 +70,7 @@ def test_passing_the_limit_of_hits_fits_in_8_gigabytes():
             found = ledger.Detections(*(np.ones(len(rows), column.dtype) for column in vars(found).values()))
             return ledger.Entry(core, found.replace(row=1.0 * rows, col=1.0 * cols, template=0, label=0), -1)
 
-        running.search_tile = a_disc_every_other_pixel
+        checkpoint.search_tile = a_disc_every_other_pixel
         dask.config.set(num_workers=2)
         resource.setrlimit(resource.RLIMIT_AS, (8 * 10**9,) * 2)
         try:
