@@ -82,7 +82,10 @@ class BasisExplorer(Explorer):
             self._part = middle(image, max(PREVIEW_SIDE, 2 * max(self._turned.shape[-2:])))
 
         self.n_angles = slider("Rotations P", n_angles, 2, 360, "How many angles the turn is sampled at")
-        self.n_basis = slider("Kernels K", n_basis, 1, n_angles, "How many kernels are kept")
+        # K's range does not follow P: at each change the page would send back a stale K as the user's.
+        self.n_basis = slider(
+            "Kernels K", n_basis, 1, self.n_angles.max, "How many kernels are kept, up to P"
+        )
         self.angle = slider("Angle", 30, 0, 359, "Degrees, counter-clockwise")
         self._bands = _most_varied_bands(self.template)
         self._wanted_n_basis = n_basis
@@ -128,15 +131,14 @@ class BasisExplorer(Explorer):
     def _on_angles(self, change: Any) -> None:
         self.clear_error()
         wanted = self._wanted_n_basis
-        with self.n_basis.hold_sync():
-            self.n_basis.max, self.n_basis.value = change.new, min(wanted, change.new)
+        self.n_basis.value = min(wanted, change.new)
         # A small P holds K down, but K comes back when P does.
         self._wanted_n_basis = wanted
         self._previewer.cancel("previews")
         self._fitter.submit("fit", lambda: self._publish(self._rotations(change.new)))
 
     def _on_kernels(self, change: Any) -> None:
-        self._wanted_n_basis = change.new
+        self.n_basis.value = self._wanted_n_basis = min(change.new, self.n_angles.value)
         self._preview()
 
     def _publish(self, turned: xr.DataArray, *, at_once: bool = False) -> None:

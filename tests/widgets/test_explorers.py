@@ -51,8 +51,11 @@ def test_the_errors_are_those_of_the_basis_and_of_an_svd():
 def test_k_stays_within_p():
     explorer = BasisExplorer(CHIP, n_angles=72, n_basis=40)
     explorer.n_angles.value = 12
-    assert explorer.basis.sizes["basis"] == explorer.n_basis.value == explorer.n_basis.max == 12
+    assert explorer.basis.sizes["basis"] == explorer.n_basis.value == 12
     assert explorer.basis["error"][-1] < 1e-3
+    explorer.n_angles.value = 10
+    explorer.n_basis.value = 30
+    assert explorer.n_basis.value == 10
 
 
 def test_k_comes_back_with_p_unless_it_was_moved():
