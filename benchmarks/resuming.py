@@ -22,7 +22,7 @@ from .harness import report
 from .mosaics import make_mosaic, template
 
 SIDE = 32_768
-LONGEST_RUN = 10  # seconds of searching before a kill
+LONGEST_RUN = 0.25  # the searching before a kill, as a share of an unbroken run, so that every run is killed
 
 
 def run(data: Path, side: int = SIDE) -> None:
@@ -63,7 +63,9 @@ def broken_and_unbroken(folder: Path, case: str, arguments: list[Any]) -> dict[s
     seconds, moments = time.time() - start, random.Random(case)
     checkpoint, runs = Path(f"{broken}.checkpoint"), []
     for signal in itertools.cycle(["kill", "kill", "terminate"]):
-        runs.append(watched([*command, broken], checkpoint, moments.uniform(0, LONGEST_RUN), signal))
+        runs.append(
+            watched([*command, broken], checkpoint, moments.uniform(0, LONGEST_RUN * seconds), signal)
+        )
         if not checkpoint.exists():
             break
     costs = [unsaved + restart for (_, unsaved), (restart, _) in itertools.pairwise(runs)]
