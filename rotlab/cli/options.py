@@ -96,7 +96,7 @@ def cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise OSError('--scheduler needs Dask\'s cluster package: pip install "dask[distributed]"') from None
+        raise OSError("--scheduler needs Dask's cluster package: pip install distributed") from None
     try:
         client = Client(address, timeout=CONNECTION_SECONDS)
     except (OSError, ValueError) as error:
