@@ -1,7 +1,5 @@
 """How often the interval of `count` holds the truth, and how wide it is beside that of plain quadrats."""
 
-from __future__ import annotations
-
 import warnings
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Whole commands from start to exit, and the public functions that no other benchmark times."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

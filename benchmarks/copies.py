@@ -1,7 +1,5 @@
 """How many planted copies `find` loses: exact ones at right angles, and noisy ones at any pose."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from pathlib import Path
 

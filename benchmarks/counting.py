@@ -1,7 +1,5 @@
 """How right the counts of `learn` are on many kinds of object, by how much the user marks."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from functools import partial

@@ -19,7 +19,7 @@ import rotlab
 
 from .harness import report
 
-Scene = tuple[np.ndarray, list[spatial.KDTree]]
+type Scene = tuple[np.ndarray, list[spatial.KDTree]]
 
 
 def load(data: Path) -> list[Scene]:

@@ -1,7 +1,5 @@
 """From a move of a slider to the repainted explorer, in Chromium against JupyterLab. It needs no data."""
 
-from __future__ import annotations
-
 import tempfile
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Search every real raster in `geotiff/` for a piece cut from itself."""
 
-from __future__ import annotations
-
 import warnings
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """`find` beside its peers over image sizes, template shapes, bands, nodata and thresholds."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Timing and reporting shared by the benchmarks."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """A 49 px disc on 2048 x 2048 real clutter: `find`, `correlate` and `rotation_basis` beside their peers."""
 
-from __future__ import annotations
-
 from itertools import islice, product
 from pathlib import Path
 

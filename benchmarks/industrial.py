@@ -1,7 +1,5 @@
 """Counts and times on the machine-vision scenes, and reading the page of glyphs."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import cv2

@@ -1,7 +1,5 @@
 """The main compiled loops against what one core of this machine can do. It needs no data."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

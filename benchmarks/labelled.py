@@ -1,7 +1,5 @@
 """Labelled aerial scenes as one-example tasks, and the marks that a list of hits earns on them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path

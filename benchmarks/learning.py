@@ -1,7 +1,5 @@
 """How well and how fast `learn` finds a class of object from one example, on labelled aerial scenes."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 from pathlib import Path

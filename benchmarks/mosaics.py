@@ -4,8 +4,6 @@ The mosaics are real aerial clutter with planted objects, tiled and Deflate-comp
 in the temporary folder. Each measurement runs in a new process, so that its peak memory is its own.
 """
 
-from __future__ import annotations
-
 import logging
 import multiprocessing
 import os

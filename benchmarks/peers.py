@@ -1,7 +1,5 @@
 """The other ways to find a turned template, each at its best."""
 
-from __future__ import annotations
-
 import corrmatch
 import cv2
 import numpy as np

@@ -1,7 +1,5 @@
 """How many peaks of an exhaustive search `find` returns, on real scenes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path

@@ -4,8 +4,6 @@ The command is watched from outside. What a kill costs is the time since the che
 the time until it grows again, which includes starting Python and searching the first new tile.
 """
 
-from __future__ import annotations
-
 import itertools
 import random
 import subprocess

@@ -1,7 +1,5 @@
 """Real clutter with planted objects."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import cv2

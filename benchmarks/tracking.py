@@ -1,7 +1,5 @@
 """Tracking: accuracy on generated sequences and on OTB "Toy", and frame rate beside OpenCV's CSRT."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path

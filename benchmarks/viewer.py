@@ -3,8 +3,6 @@
 The mosaic is generated, so the data folder is not used.
 """
 
-from __future__ import annotations
-
 import sys
 import tempfile
 import time

@@ -1,7 +1,5 @@
 """From an image of any size and range of values to pixels for a screen."""
 
-from __future__ import annotations
-
 import io
 import math
 from typing import Any, NamedTuple

@@ -1,18 +1,14 @@
 """The IPython extension: `%load_ext rotlab`, then `%rotlab PATH_OR_VARIABLE`."""
 
-from __future__ import annotations
-
 import shlex
-from typing import TYPE_CHECKING
 
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_magic, magics_class
 from IPython.core.magic_arguments import argument, magic_arguments
+lazy from IPython.core.interactiveshell import InteractiveShell
 
-if TYPE_CHECKING:
-    from IPython.core.interactiveshell import InteractiveShell
-
-    from .widgets.viewer import MosaicViewer
+lazy from . import explore, samples
+lazy from .widgets.viewer import MosaicViewer
 
 
 @magics_class
@@ -23,8 +19,6 @@ class RotlabMagics(Magics):
     @line_magic
     def rotlab(self, line: str) -> MosaicViewer:
         """Open an image in the mosaic viewer. `viewer = %rotlab ...` keeps it, for `viewer.hits`."""
-        from . import explore, samples
-
         options = self.rotlab.parser.parse_args(_words(line))
         image = self._value_of(" ".join(options.image)) if options.image else samples.airfield()[0]
         try:

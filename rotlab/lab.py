@@ -1,10 +1,10 @@
 """`rotlab lab`: the tutorials in a folder of the user's own, open in JupyterLab."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from pathlib import Path
+
+lazy from jupyterlab.labapp import LabApp
 
 from .io.writing.atomic import atomic_path
 
@@ -31,7 +31,5 @@ def copy_tutorials(folder: Path) -> list[Path]:
 
 def open_lab(folder: str | os.PathLike[str] | None = None) -> None:
     """Copy the tutorials to a folder and run JupyterLab there, on the first, until it is shut down."""
-    from jupyterlab.labapp import LabApp
-
     root = Path(DEFAULT_FOLDER if folder is None else folder).expanduser().resolve()
     LabApp.launch_instance([str(copy_tutorials(root)[0]), f"--ServerApp.root_dir={root}"])

@@ -14,26 +14,25 @@ concurrency:
 
 jobs:
   checks:
-    name: ${{ matrix.system }}, Python ${{ matrix.python }}
+    name: ${{ matrix.system }}
     runs-on: ${{ matrix.system }}
     timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
         include:
-          # No list means every check. The lowest versions have no wheels for the newest Python.
-          - { system: ubuntu-latest, python: "3.11", checks: "" }
-          - { system: ubuntu-latest, python: "3.13", checks: demo tests }
+          # No list means every check.
+          - { system: ubuntu-latest, checks: "" }
           # Binder is Linux, and so is the check of eight lanes.
-          - { system: windows-latest, python: "3.11", checks: demo lint tests lowest generic }
-          - { system: macos-latest, python: "3.11", checks: demo lint tests lowest generic }
+          - { system: windows-latest, checks: demo lint tests lowest generic }
+          - { system: macos-latest, checks: demo lint tests lowest generic }
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - name: Run the checks
         shell: bash
         env:

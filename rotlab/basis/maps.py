@@ -1,7 +1,5 @@
 """Lazy maps of a rotation basis's responses and scores."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

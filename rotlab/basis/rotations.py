@@ -1,7 +1,5 @@
 """The optimal basis of a template's rotations (Uenohara and Kanade), as labelled arrays."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From a basis to lazy maps of a (band, y, x) image: one way for a disc, and one for a mask that turns."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any

@@ -1,9 +1,7 @@
 """The `rotlab` command. Each command is a module with `add_arguments` and `run`.
 
-Modules here import the library inside their functions, so that help and usage errors are instant.
+Modules here import the library lazily, so that help and usage errors are instant.
 """
-
-from __future__ import annotations
 
 import io
 import os

@@ -5,8 +5,6 @@ examples:
   rotlab count hits.gpkg --quadrats quadrats.gpkg --truth checked.gpkg --image mosaic.tif --report count.html
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 import rotlab

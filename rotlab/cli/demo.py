@@ -1,7 +1,5 @@
 """Generate an airfield, mark one aircraft and find all the others."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex
@@ -9,16 +7,15 @@ import time
 from argparse import ArgumentParser, Namespace
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import geopandas
+lazy from scipy.spatial import KDTree
 
 import rotlab
 
 from .options import count
 from .outputs import output_path, save_picture
 from .progress import compilation, finish, task_bar
-
-if TYPE_CHECKING:
-    import geopandas
 
 say = partial(print, flush=True)
 
@@ -83,8 +80,6 @@ def _as_typed(path: Path) -> str:
 
 def _true_hits(hits: geopandas.GeoDataFrame, truth: geopandas.GeoDataFrame) -> int:
     """How many aircraft have a hit within a quarter of their length of their centre."""
-    from scipy.spatial import KDTree
-
     distances, _ = KDTree(hits[["row", "col"]].to_numpy(float)).query(truth[["row", "col"]].to_numpy())
     return int((distances < truth["height"] / 4).sum())
 

@@ -4,8 +4,6 @@ example:
   rotlab edges mosaic.tif -o edges.tif
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 import rotlab
@@ -13,6 +11,8 @@ import rotlab
 from .options import add_image_arguments, cluster, opened_image
 from .outputs import check_output, output_path
 from .progress import compilation, task_bar
+lazy from ..io.writing.outputs import MAP_FORMATS
+lazy from ..io.writing.provenance import inputs_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,9 +33,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..io.writing.outputs import MAP_FORMATS
-    from ..io.writing.provenance import inputs_of
-
     image = opened_image(options)
     check_output(options.output, MAP_FORMATS, inputs_of(image))
     with cluster(options.scheduler), compilation(), task_bar("Detecting edges"):

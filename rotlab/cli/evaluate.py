@@ -4,8 +4,6 @@ example:
   rotlab evaluate hits.gpkg labels.geojson --area labelled.geojson -o judged.gpkg
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 import rotlab
@@ -13,6 +11,7 @@ import rotlab
 from . import survey
 from .options import cluster
 from .outputs import output_path
+lazy from ..io.writing.outputs import TABLE_FORMATS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,8 +29,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..io.writing.outputs import TABLE_FORMATS
-
     image, hits = survey.opened(options, TABLE_FORMATS, options.truth, options.area)
     evidence = {"truth": survey.labels(options, image), "area": options.area}
     result = rotlab.evaluate(hits, **evidence)

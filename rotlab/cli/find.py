@@ -7,28 +7,30 @@ examples:
   rotlab find scenes/ --each --template boat.rotlab -o boats.gpkg
 """
 
-from __future__ import annotations
-
 import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import geopandas
 
 import rotlab
 
-from . import scenes, templates
+from . import templates
 from .options import add_image_arguments, cluster, count, number, opened_image, range_or_list, share
 from .outputs import PICTURE_FORMATS, check_output, output_path, save_picture
 from .progress import compilation, finish, status, task_bar
 from .resuming import checkpoint
-
-if TYPE_CHECKING:
-    import geopandas
-
-    from ..searching.running import Search
+lazy from ..io.images.image import as_image, view_of
+lazy from ..io.tables.shapes import area_in_view
+lazy from ..io.writing.outputs import REPORT_FORMATS, TABLE_FORMATS
+lazy from ..io.writing.provenance import inputs_of
+lazy from ..io.writing.tables import check_table_output
+lazy from ..searching.running import Search
+lazy from . import scenes
 
 SEARCH_OPTIONS = ("threshold", "top", "angles", "scales", "area", "max_overlap", "min_visible")
 
@@ -89,10 +91,6 @@ def run(options: Namespace) -> None:
 
 
 def _search_one(options: Namespace) -> None:
-    from ..io.images.image import as_image, view_of
-    from ..io.tables.shapes import area_in_view
-    from ..io.writing.provenance import inputs_of
-
     image = opened_image(options)
     if options.report:
         as_image(image)  # so that a stack of frames fails before the search
@@ -155,9 +153,6 @@ def _search_options(options: Namespace) -> dict[str, Any]:
 
 def _checked_inputs(options: Namespace, images: Iterable[str], crs: Any) -> list[Any]:
     """Every file that the command reads, once it is sure that its outputs can be written and spare them."""
-    from ..io.writing.outputs import REPORT_FORMATS, TABLE_FORMATS
-    from ..io.writing.tables import check_table_output
-
     inputs = [*images, *options.template, *filter(None, [options.examples, options.complete, options.area])]
     if options.output:
         check_output(options.output, TABLE_FORMATS, inputs)

@@ -1,9 +1,9 @@
 """Copy the tutorials to a folder, never over your edits, and open JupyterLab there."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+
+lazy from ..lab import open_lab
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,6 +11,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..lab import open_lab
-
     open_lab(options.folder)

@@ -1,17 +1,13 @@
 """Options that several commands share, and the reading of their values."""
 
-from __future__ import annotations
-
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+
+lazy import xarray as xr
 
 import rotlab
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 CONNECTION_SECONDS = 10
 

@@ -1,17 +1,17 @@
 """Showing that work goes on: on standard error, and only if that is a terminal."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import geopandas
-    from numba.core.event import TimingListener
+lazy import geopandas
+lazy from numba.core import event
+lazy from numba.core.event import TimingListener
+lazy from tqdm import tqdm
+lazy from tqdm.dask import TqdmCallback
 
-    from ..searching.running import Search
+lazy from ..searching.running import Search
 
 BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 REFRESH_SECONDS = 0.1
@@ -20,8 +20,6 @@ REFRESH_SECONDS = 0.1
 @contextmanager
 def status(text: str) -> Iterator[None]:
     """Name a step of unknown length while it runs."""
-    from tqdm import tqdm
-
     with tqdm(desc=text, bar_format="{desc}...", leave=False, disable=None):
         yield
 
@@ -29,16 +27,12 @@ def status(text: str) -> Iterator[None]:
 @contextmanager
 def task_bar(text: str) -> Iterator[None]:
     """A bar for whatever Dask computes in this process."""
-    from tqdm.dask import TqdmCallback
-
     with TqdmCallback(desc=text, bar_format=BAR, leave=False, disable=None):
         yield
 
 
 def note(text: str) -> None:
     """A line that stays above the bars."""
-    from tqdm import tqdm
-
     if sys.stderr.isatty():
         tqdm.write(text, file=sys.stderr)
 
@@ -46,7 +40,6 @@ def note(text: str) -> None:
 @contextmanager
 def compilation(announce: Callable[[str], None] = note) -> Iterator[TimingListener]:
     """Explain the wait if Numba starts compiling, and time it."""
-    from numba.core import event
 
     class Announcer(event.TimingListener):
         has_spoken = False
@@ -64,8 +57,6 @@ def compilation(announce: Callable[[str], None] = note) -> Iterator[TimingListen
 
 def finish(running: Search, text: str = "Searching") -> geopandas.GeoDataFrame:
     """Wait for a search under a progress bar. Ctrl-C cancels it."""
-    from tqdm import tqdm
-
     # Progress comes in jumps, so the clock ticks between them and the estimate uses the mean rate.
     pace: dict[str, Any] = {"miniters": 0, "smoothing": 0}
     try:

@@ -4,8 +4,6 @@ example:
   rotlab quadrats mosaic.tif --hits hits.gpkg -o quadrats.gpkg
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 import rotlab
@@ -13,6 +11,7 @@ import rotlab
 from . import survey
 from .options import add_image_arguments, cluster, count, number
 from .outputs import output_path
+lazy from ..io.writing.outputs import TABLE_FORMATS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,8 +33,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..io.writing.outputs import TABLE_FORMATS
-
     image, hits = survey.opened(options, TABLE_FORMATS, options.area)
     with cluster(options.scheduler):
         quadrats = rotlab.sample_quadrats(

@@ -1,7 +1,5 @@
 """The checkpoint that lets a command go on where it was stopped."""
 
-from __future__ import annotations
-
 import pickle
 import tempfile
 import time
@@ -9,14 +7,16 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import xarray as xr
+lazy from platformdirs import user_cache_path
 
 import rotlab
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-    from ..io.writing.journal import Journal
+lazy from ..io.images.identity import identity_of
+lazy from ..io.images.image import view_of
+lazy from ..io.writing.journal import Journal, digest_of
 
 _WORTH_KEEPING_SECONDS = 5
 
@@ -24,8 +24,6 @@ _WORTH_KEEPING_SECONDS = 5
 @contextmanager
 def checkpoint(options: Namespace) -> Iterator[Journal | None]:
     """The file that the user named, or the command's own, which is deleted once the command succeeds."""
-    from ..io.writing.journal import Journal
-
     if options.checkpoint:
         yield Journal(options.checkpoint)
         return
@@ -36,7 +34,7 @@ def checkpoint(options: Namespace) -> Iterator[Journal | None]:
     start = time.monotonic()
     try:
         yield journal
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         # A mistyped command leaves nothing behind, but must not cost the work of this run or an earlier one.
         if not is_resumed and time.monotonic() - start < _WORTH_KEEPING_SECONDS:
             path.unlink(missing_ok=True)
@@ -46,10 +44,6 @@ def checkpoint(options: Namespace) -> Iterator[Journal | None]:
 
 def _own_path(options: Namespace) -> Path | None:
     """Beside the output, or without one in the user's cache folder. None if that cannot be made."""
-    from platformdirs import user_cache_path
-
-    from ..io.writing.journal import digest_of
-
     if options.output:
         return Path(f"{options.output}.checkpoint")
     try:
@@ -63,9 +57,6 @@ def learned_once(
     journal: Journal | None, image: xr.DataArray, marks: Any, learn: Callable[[], rotlab.Template]
 ) -> rotlab.Template:
     """The template that an earlier run learned from these marks on this image, or else a new one."""
-    from ..io.images.identity import identity_of
-    from ..io.images.image import view_of
-
     if journal is None or (identity := identity_of(image.data)) is None:
         return learn()
     # The pickle is only compared. Nothing in a checkpoint is unpickled.

@@ -1,22 +1,22 @@
 """`rotlab find --each`: unrelated images, searched one by one into one table."""
 
-from __future__ import annotations
-
 import glob
 import warnings
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+import geopandas
+import xarray as xr
+
+from ..io.images.locating import SIDECARS, images_in, is_zarr, natural_order
+from ..io.paths import is_remote, without_secrets
+from ..io.tables.sources import joined
+from ..searching.plan import AreaMissed
+from ..searching.running import Search
 from .options import opened_image
 from .progress import finish
-
-if TYPE_CHECKING:
-    import geopandas
-    import xarray as xr
-
-    from ..searching.running import Search
 
 
 class Outcome(NamedTuple):
@@ -28,9 +28,6 @@ class Outcome(NamedTuple):
 
 def named_images(options: Namespace) -> list[str]:
     """Each image once, as the user would name it. A template's picture among them is not one."""
-    from ..io.images.locating import SIDECARS, images_in, is_zarr, natural_order
-    from ..io.paths import is_remote
-
     templates = {Path(name).resolve() for name in options.template}
     names: dict[object, str] = {}
     for given in options.image:
@@ -59,10 +56,6 @@ def named_images(options: Namespace) -> list[str]:
 
 
 def search_each(names: list[str], options: Namespace, start: Callable[[xr.DataArray], Search]) -> Outcome:
-    from ..io.paths import without_secrets
-    from ..io.tables.sources import joined
-    from ..searching.plan import AreaMissed
-
     tables, failures = {}, {}
     for number, name in enumerate(names, 1):
         shown = without_secrets(name)

@@ -1,19 +1,18 @@
 """What the commands that work on saved hits share."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import geopandas
+lazy import xarray as xr
 
 import rotlab
 
 from .options import add_image_arguments, opened_image
 from .outputs import check_output, output_path
 from .progress import task_bar
-
-if TYPE_CHECKING:
-    import geopandas
-    import xarray as xr
+lazy from ..io.writing.outputs import REPORT_FORMATS
+lazy from ..io.writing.provenance import inputs_of
 
 
 def add_report_arguments(parser: ArgumentParser) -> None:
@@ -26,9 +25,6 @@ def opened(
     options: Namespace, formats: tuple[str, ...], *inputs: str | None
 ) -> tuple[xr.DataArray | None, geopandas.GeoDataFrame]:
     """The image if there is one, and the hits, once it is sure that the outputs can be written."""
-    from ..io.writing.outputs import REPORT_FORMATS
-    from ..io.writing.provenance import inputs_of
-
     image = opened_image(options) if options.image else None
     report = getattr(options, "report", None)
     if report and image is None:

@@ -1,27 +1,27 @@
 """What `rotlab find` looks for: templates from files, or made from examples marked in the image."""
 
-from __future__ import annotations
-
 import glob
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import xarray as xr
 
 import rotlab
 
 from .options import add_region_arguments, marked_regions
 from .progress import status
 from .resuming import learned_once
+lazy from ..io.images.image import first_frame, view_of
+lazy from ..io.images.opening import open_bands
+lazy from ..io.tables.shapes import area_in_view
+lazy from ..io.writing.journal import Journal
+lazy from ..learning.marks import read_examples
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-    from ..io.writing.journal import Journal
-
-    Templates = rotlab.Template | dict[str, rotlab.Template]
+type Templates = rotlab.Template | dict[str, rotlab.Template]
 
 SAVED_FORMAT = ".rotlab"
 
@@ -74,10 +74,6 @@ def check_choice(options: Namespace) -> None:
 
 
 def chosen(options: Namespace, image: xr.DataArray, journal: Journal | None) -> Templates:
-    from ..io.images.image import first_frame, view_of
-    from ..io.tables.shapes import area_in_view
-    from ..learning.marks import read_examples
-
     if options.template:
         return from_files(options, [options.image])
     image = first_frame(image, "The examples are taken from")
@@ -127,8 +123,6 @@ def from_files(options: Namespace, images: Sequence[str | list[str]]) -> dict[st
 
 def _band_count(images: Sequence[str | list[str]]) -> int | None:
     """That of the first image which opens. The search reports those that do not."""
-    from ..io.images.opening import open_bands
-
     for image in images:
         with suppress(OSError, ValueError):
             return open_bands(image, nodata=False).sizes["band"]
@@ -136,8 +130,6 @@ def _band_count(images: Sequence[str | list[str]]) -> int | None:
 
 
 def _from_file(path: str, options: Namespace, image_bands: int | None) -> rotlab.Template:
-    from ..io.images.opening import open_bands
-
     if Path(path).suffix.lower() == SAVED_FORMAT:
         return rotlab.Template.load(path)
     picture = open_bands(path)

@@ -4,8 +4,6 @@ example:
   rotlab track frames/ --box 240 320 80 48 -o path.csv
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 

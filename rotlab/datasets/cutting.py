@@ -1,7 +1,5 @@
 """`write_dataset`: an image cut into labelled tiles."""
 
-from __future__ import annotations
-
 import math
 import os
 import re

@@ -1,7 +1,5 @@
 """The files in which trainers expect labels. Both formats have their tiles in the folder `images`."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The objects of a table as oriented boxes, and the parts of them that a tile shows."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import geopandas

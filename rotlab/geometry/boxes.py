@@ -1,7 +1,5 @@
 """Oriented boxes: the footprints of objects, in pixels."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The base of value types that hold many things, with one array for each of their fields."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self

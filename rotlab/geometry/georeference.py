@@ -5,31 +5,25 @@ GDAL's line and pixel numbers there (the first centre is 0.5), and its `spatial_
 those lie. Either way the coordinates follow any cropping, striding or flipping.
 """
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
-
-if TYPE_CHECKING:
-    import pyproj
+lazy import pyproj
 
 GRID_MAPPING = "spatial_ref"
 # The coordinates, in metres along y and x, of an image whose pixel size the user gave.
 RULERS = {"y_m": "y", "x_m": "x"}
 UNPLACED = (0.0, 1.0, 0.0, 0.0, 0.0, 1.0)  # the geotransform that GDAL reports when there is none
-Pair = tuple[np.ndarray, np.ndarray]
+type Pair = tuple[np.ndarray, np.ndarray]
 
 
 @lru_cache(maxsize=32)
 def parse_crs(text: str) -> pyproj.CRS:
-    import pyproj
-
     try:
         return pyproj.CRS.from_user_input(text)
     except pyproj.exceptions.CRSError as error:
@@ -254,8 +248,6 @@ def _tuples(table: Any) -> tuple[Any, ...]:
 
 @lru_cache(maxsize=32)
 def _to_wgs84(crs_text: str) -> pyproj.Transformer | None:
-    import pyproj
-
     try:
         return pyproj.Transformer.from_crs(parse_crs(crs_text), "EPSG:4326", always_xy=True)
     except pyproj.exceptions.ProjError:  # a site grid, or another planet
@@ -265,8 +257,6 @@ def _to_wgs84(crs_text: str) -> pyproj.Transformer | None:
 @lru_cache(maxsize=32)
 def _globe(crs_text: str) -> tuple[pyproj.Transformer, pyproj.Geod] | None:
     """The way to degrees east and north on the body that a CRS maps, and that body's ellipsoid."""
-    import pyproj
-
     if (transformer := _to_wgs84(crs_text)) is not None:
         return transformer, pyproj.Geod(ellps="WGS84")
     crs = parse_crs(crs_text)

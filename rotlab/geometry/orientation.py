@@ -1,7 +1,5 @@
 """The eight ways in which EXIF says that a stored picture is to be shown."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -3,8 +3,6 @@
 Positions are in pixels, angles in degrees counter-clockwise as displayed, and scales are size ratios.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 

@@ -1,21 +1,16 @@
 """The square, unmirrored view of the ground in which objects turn."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
+lazy import pyproj
 
 from .boxes import Boxes
 from .georeference import Georeference, Pair, georeference_of, pixel_size_of, planar_step
 from .orientation import ORIENTATION, Orientation
-
-if TYPE_CHECKING:
-    import pyproj
 
 SQUARE_TOLERANCE = 0.01
 LARGEST_ASPECT = 50

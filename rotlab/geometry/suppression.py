@@ -1,7 +1,5 @@
 """Non-maximum suppression: keeping one pose for each peak, and one box for each object."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

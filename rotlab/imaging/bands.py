@@ -1,7 +1,5 @@
 """Which images a template's bands can be matched on."""
 
-from __future__ import annotations
-
 import re
 import uuid
 from collections.abc import Sequence

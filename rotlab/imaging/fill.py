@@ -3,8 +3,6 @@
 A transform or a statistic takes in a whole tile, so one such pixel would drown every other in it.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The pixels that a map's kernels are correlated with, and the results that nodata spoils."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

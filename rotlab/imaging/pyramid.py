@@ -1,7 +1,5 @@
 """Reduced copies of a tile, on grids anchored at the image's pixel (0, 0)."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Reading an image in its square view: windows of it, and upright chips round a pose."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The correlation engine: many kernels over one block of pixels, a cache-sized tile at a time."""
 
-from __future__ import annotations
-
 import math
 import threading
 from collections import Counter
@@ -15,8 +13,8 @@ import scipy.fft
 from . import fourier
 from .simd import LANES, aligned_empty
 
-Shape = tuple[int, int]
-Cuts = list[tuple[int, int, int]]  # start and stop in the output, and the length of the transform
+type Shape = tuple[int, int]
+type Cuts = list[tuple[int, int, int]]  # start and stop in the output, and the length of the transform
 
 # Rounding in a window's variance, as a share of its tile's.
 SINGLE_NOISE, DOUBLE_NOISE = 2e-6, 1e-13

@@ -1,7 +1,5 @@
 """Local means and local contrast, which make a comparison blind to uneven light."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .compiling import compiled

@@ -16,7 +16,7 @@ from .compiling import compiled, inlined
 from .simd import LANES, Vector, load, load_columns, load_one, splat, store, total, where_greater
 
 _ROW = 2 * LANES
-Plan = tuple[np.ndarray, np.ndarray]
+type Plan = tuple[np.ndarray, np.ndarray]
 
 
 @cache

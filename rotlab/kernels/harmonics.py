@@ -4,8 +4,6 @@ Such a stack's inner-product matrix is circulant, so its eigenvectors are sinuso
 (equations 9 to 15) and its optimal basis is a Fourier transform along the stack.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

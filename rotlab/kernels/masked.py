@@ -3,8 +3,6 @@
 Nothing is shared between the kernels, so no pixel outside a mask can reach its score.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -4,8 +4,6 @@ The numerator is the template's family. The variance under a mask that turns wit
 the mask's own family, applied to the pixels and to their squares. A disc's family is one kernel.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

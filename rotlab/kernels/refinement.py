@@ -5,8 +5,6 @@ sampled under them. Its exact gradient drives a quasi-Newton ascent that starts 
 Gauss-Newton Hessian, so weak matches reach their true peak as well as strong ones.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

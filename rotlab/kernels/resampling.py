@@ -22,7 +22,7 @@ from .simd import (
     where_greater,
 )
 
-Taps = tuple[np.ndarray, np.ndarray]
+type Taps = tuple[np.ndarray, np.ndarray]
 
 
 @inlined

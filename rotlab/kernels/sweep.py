@@ -7,8 +7,6 @@ A score is `response * _gain(squares - sum of each band's sum squared)`. It is s
 with its own loop for speed: all angles of a strip, one angle of a vector, and its own angle in each lane.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The frame in which a class is learned: the first example's box, or its axis of symmetry if it has one."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..geometry.boxes import Boxes

@@ -1,7 +1,5 @@
 """Learning the appearance: one discriminant on the rings, and one on the shading."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ Both are unknowns of one posterior, on a grid. The prior comes from the scene's 
 then multiplies it by a bounded factor, so that no single one can move the result far.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Fisher's discriminant: the linear filter that best tells the average object from the background."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Where on an object its features are read."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What the user has marked: read from any of its forms, checked, and turned into poses."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Mining the sample for more objects of the class, and for the background that is most like them."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

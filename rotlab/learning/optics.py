@@ -1,7 +1,5 @@
 """How pixels become features: the cell size and the colour axes that suit the examples and the scene."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -4,8 +4,6 @@ Their evidence is 0 for ordinary background and 1 for the average object that th
 example's filter gives others of a rigid class 0.5 to 0.9, and the best of the background about 0.4.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

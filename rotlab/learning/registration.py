@@ -1,7 +1,5 @@
 """The poses of the objects under a user's marks, whose angles, centres and sizes may all be rough."""
 
-from __future__ import annotations
-
 import itertools
 
 import numpy as np

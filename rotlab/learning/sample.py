@@ -1,7 +1,5 @@
 """The bounded sample of an image that `learn` looks at: first round the marks, then across the rest."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import product

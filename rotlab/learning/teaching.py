@@ -1,7 +1,5 @@
 """`learn`: from marks to a template for their whole class, or for several."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

@@ -3,8 +3,6 @@
 Most of such a mark is the object's neighbours, and hits of its shape could not stand side by side.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import ndimage
 

@@ -1,7 +1,5 @@
 """Learning one class from its marks: its outline, its appearance, and then how to weigh and cut them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple

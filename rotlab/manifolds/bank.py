@@ -1,10 +1,8 @@
 """Banks of filters in the forms that people have them, brought to one."""
 
-from __future__ import annotations
-
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -108,10 +106,10 @@ def _members(bank: xr.DataArray) -> xr.DataArray:
     if grid:
         labels = {name: value for name, value in labels.items() if value.ndim}
     if len(grid) > 1:
-        numbered = {name: xr.Variable(name, np.arange(size)) for name, size in grid.items()}
+        numbered = {name: xr.Variable([name], np.arange(size)) for name, size in grid.items()}
         labelled = {value.dims[0] for value in labels.values() if value.ndim == 1}
         labels |= {name: value for name, value in numbered.items() if name not in labelled}
-    coordinates = {
+    coordinates: dict[Hashable, xr.Variable] = {
         name: xr.Variable("member", value.to_base_variable().set_dims(grid).values.ravel(), dict(value.attrs))
         for name, value in labels.items()
         if name not in ("band", "dy", "dx") and (name != "member" or len(grid) == 1)

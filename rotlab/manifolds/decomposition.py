@@ -27,7 +27,7 @@ BLOCK = 8
 CHUNK_VALUES = 2**25
 MANY_CHUNKS = 2**14
 
-Manifolds = xr.Dataset | Sequence[xr.Dataset] | Mapping[str, xr.Dataset]
+type Manifolds = xr.Dataset | Sequence[xr.Dataset] | Mapping[str, xr.Dataset]
 
 
 def decompose(image: Any, manifold: Manifolds) -> xr.Dataset:
@@ -146,7 +146,7 @@ def _maps(image: xr.DataArray, manifold: xr.Dataset) -> dict[str, xr.Variable]:
     layers = (*bands.values(), n_kernels)
     responses = map_windows(_responses, pixels, layers=layers, arguments=(maximiser, layers), **shared)
     dims, units = (*bands, "y", "x"), units_of(image)
-    maps = {
+    maps: dict[str, xr.Variable] = {
         "response": xr.Variable(
             (*bands, "basis", "y", "x"), responses, described("kernel's response", units)
         ),

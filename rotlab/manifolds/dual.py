@@ -4,8 +4,6 @@ With T the filters that were applied, r their responses and M the projection on 
 solves (T'T + n M) I = T'r + n M I0, where n is the filters' width.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import product
 
@@ -95,7 +93,7 @@ class Measurements:
         if self.atoms is None:
             return self.operator.power(np.eye(len(self.values)), self.known.shape)
         atoms = self.atoms.reshape(len(self.atoms), -1)
-        return self.operator.power(atoms @ atoms.T / max(self.known.sum(), 1), self.known.shape)
+        return self.operator.power(atoms @ atoms.T / max(float(self.known.sum()), 1), self.known.shape)
 
 
 def solve(measured: Sequence[Measurements], means: np.ndarray) -> np.ndarray:

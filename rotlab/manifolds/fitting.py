@@ -206,7 +206,7 @@ def _error_halfway(bank: xr.DataArray, manifold: xr.Dataset) -> float | None:
         ends = formula(
             bank.shape[-1], **{name: values[[0, -1]] for name, values in parameters.items()}, **settings
         )
-    except (TypeError, ValueError):  # The user has changed its coordinates, attributes or size.
+    except TypeError, ValueError:  # The user has changed its coordinates, attributes or size.
         return None
     if ends.shape[1:] != bank.shape[1:] or not np.allclose(ends, bank.values[[0, -1]], atol=1e-6):
         return None

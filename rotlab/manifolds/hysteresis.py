@@ -3,8 +3,6 @@
 The first finds the thresholds, the second joins crests across the chunks' borders, and the third marks them.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -75,7 +73,7 @@ def linked_edges(
         borders = gathered(f"border-{token}")
     graph[rescued] = Task(rescued, _rescued, borders, pitch)
     each_chunk(name, rescued, _mark, pitch, TaskRef(thresholds), TaskRef(rescued))
-    layered = HighLevelGraph.from_collections(name, graph, dependencies=[measures])  # type: ignore[list-item]
+    layered = HighLevelGraph.from_collections(name, graph, dependencies=[measures])
     return da.Array(layered, name, measures.chunks[1:], meta=np.empty((0, 0), bool))
 
 

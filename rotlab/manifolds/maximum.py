@@ -1,7 +1,5 @@
 """The maximum over a manifold at each pixel: equation 4 of Cai, Li and Zheng."""
 
-from __future__ import annotations
-
 import numpy as np
 import xarray as xr
 from scipy.spatial.distance import cdist

@@ -1,7 +1,5 @@
 """The crests of any fitted manifold's strength, across the direction of its best filter."""
 
-from __future__ import annotations
-
 import dask.array as da
 import numpy as np
 import xarray as xr

@@ -1,7 +1,5 @@
 """A bank's parameters as a grid, and splines that give values between its members."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,7 +30,7 @@ def angle_period(angles: np.ndarray, filters: np.ndarray) -> float | None:
         ours, theirs = filters[angles == before], filters[angles == after]
         return float(np.linalg.norm(theirs - ours[0], axis=1).min())
 
-    if gap(values[-1], values[0]) > 1.25 * max(map(gap, values[:-1], values[1:])):
+    if gap(values[-1], values[0]) > 1.25 * max(map(gap, values[:-1], values[1:], strict=False)):
         return None
     for period in (180.0, 360.0):
         if 1e-6 < period - np.ptp(values) < 1.01 * np.diff(values).max():

@@ -4,12 +4,10 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache, wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import xarray as xr
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -18,7 +16,7 @@ class _Content:
     unread: list[Any] = field(compare=False)  # Emptied on use, so that the cache holds no argument.
 
 
-def remembered(function: Callable[[Any], Result]) -> Callable[[Any], Result]:
+def remembered[Result](function: Callable[[Any], Result]) -> Callable[[Any], Result]:
     """Keep the last few results of a function of one array or Dataset."""
     cached = lru_cache(maxsize=16)(lambda content: function(content.unread.pop()))
 

@@ -1,7 +1,5 @@
 """What is remembered about a stack of filters from one fit to the next."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

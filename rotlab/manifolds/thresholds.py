@@ -1,15 +1,13 @@
 """The two thresholds of an edge detector, from sums that each chunk of a strength map gives."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
 
 from ..tiling.window import Window
 
-Thresholds = tuple[float, float]
-Totals = tuple[float, float, int, float]
+type Thresholds = tuple[float, float]
+type Totals = tuple[float, float, int, float]
 
 # In an image full of equally strong edges the other rules would pass none, so the strongest caps them.
 HIGH_OVER_PEAK = 0.7

@@ -1,7 +1,5 @@
 """All that a search and a template file ask of a kind of model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
@@ -18,7 +16,7 @@ from .stencil import Stencil
 # A perfect match can score this much under 1.
 ROUNDING = 1e-4
 # Reads an array of a template file by name, given its dtype and each side's length or range of lengths.
-ArrayReader = Callable[..., np.ndarray]
+type ArrayReader = Callable[..., np.ndarray]
 
 
 class Matcher(Protocol):

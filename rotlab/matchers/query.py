@@ -1,7 +1,5 @@
 """What a search allows: angles, scales and how much of an object must be visible."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -11,7 +9,7 @@ import numpy as np
 from .. import limits
 from ..checks import check_count, check_number
 
-Intervals = tuple[tuple[float, float], ...]
+type Intervals = tuple[tuple[float, float], ...]
 
 
 def _intervals(name: str, allowed: Any, low: float = -np.inf) -> Intervals:

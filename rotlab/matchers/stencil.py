@@ -1,7 +1,5 @@
 """A template's pixels and weights, ready to be turned and resized."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The inner products of a template's rotations: Figures 2 and 4 of Uenohara and Kanade."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A figure that needs neither pyplot nor a screen."""
 
-from __future__ import annotations
-
 import io
 
 from matplotlib.figure import Figure

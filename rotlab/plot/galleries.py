@@ -1,7 +1,5 @@
 """Filters and maps side by side."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Figures of a rotation basis and of a fitted manifold."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

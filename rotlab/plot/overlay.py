@@ -1,7 +1,5 @@
 """Hits drawn over their image."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import Any
 

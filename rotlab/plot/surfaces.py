@@ -1,7 +1,5 @@
 """Distances on and between manifolds: Figures 2 and 3 of Cai, Li and Zheng."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Airliners seen from above, and the vehicles that attend them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

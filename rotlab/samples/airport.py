@@ -1,7 +1,5 @@
 """The plan of one airport and the country round it, in pixels. The runway lies along the real axis."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

@@ -3,8 +3,6 @@
 Points and directions are complex numbers, `col + 1j * row`, so that turning is multiplication.
 """
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

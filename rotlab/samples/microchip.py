@@ -1,7 +1,5 @@
 """A grey picture of a microchip on its circuit board."""
 
-from __future__ import annotations
-
 from numbers import Integral
 
 import numpy as np

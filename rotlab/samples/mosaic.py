@@ -1,7 +1,5 @@
 """A georeferenced mosaic of airports, painted a window at a time, and its true aircraft."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Integral

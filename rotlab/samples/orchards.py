@@ -1,7 +1,5 @@
 """An orchard beside a wood: fruit trees that are easy to count, next to crowns that look much like them."""
 
-from __future__ import annotations
-
 import geopandas as gpd
 import numpy as np
 import shapely

@@ -1,7 +1,5 @@
 """Generated camera frames with known poses: parts on a conveyor, and a target to track."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

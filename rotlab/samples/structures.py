@@ -1,7 +1,5 @@
 """Things that stand on the ground and cast shadows: buildings, vehicles and trees."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,7 +1,5 @@
 """Things that lie flat: grass, fields, concrete, asphalt and their markings."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

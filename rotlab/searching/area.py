@@ -1,7 +1,5 @@
 """The ground to which a search is confined."""
 
-from __future__ import annotations
-
 import threading
 from typing import Any
 

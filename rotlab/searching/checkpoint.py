@@ -5,8 +5,6 @@ start again, with the answers at hand. Each is filed under all that it depends o
 finds it.
 """
 
-from __future__ import annotations
-
 import hashlib
 import io
 import json
@@ -18,12 +16,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from .. import __version__
 from ..io.images.identity import identity_of
 from ..io.writing.journal import Journal, digest_of
 from ..templates.template import Template
 from ..tiling.sources import Array
 from ..tiling.window import Window
+from ..version import __version__
 from .ledger import Detections, Entry
 from .plan import Plan
 from .tile import search_tile

@@ -1,7 +1,5 @@
 """Cutting an image into cores. A tile is a core and its halo, and yields the poses centred in its core."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The two ways to start a search: `find` waits for it, and `search` does not."""
 
-from __future__ import annotations
-
 import os
 import threading
 from typing import Any

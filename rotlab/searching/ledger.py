@@ -1,7 +1,5 @@
 """What each tile of a search has given so far. It is plain arrays and numbers, and holds all the progress."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The checked options of one search of one image."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain

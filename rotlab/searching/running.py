@@ -1,7 +1,5 @@
 """A running search: its tiles go to Dask's workers in waves, for an image or for each frame of a stack."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """From the surviving detections to the table of hits, with a record of the search in its `attrs`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import geopandas

@@ -1,7 +1,5 @@
 """A template prepared for one search."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 

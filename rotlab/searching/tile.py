@@ -1,7 +1,5 @@
 """The work on one tile: every template's matcher, and the rules that hold for all of their poses."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -6,8 +6,6 @@ is yet to come can suppress many weaker ones. Guesses only save work: a tile who
 searched again.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import NamedTuple

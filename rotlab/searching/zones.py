@@ -4,8 +4,6 @@ Web Mercator draws it larger towards the poles, so templates are resized for eac
 degrees draws it wider, so each tile is read in a view of its own.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

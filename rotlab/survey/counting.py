@@ -1,7 +1,5 @@
 """`count`: hits by zone and class, and with checked quadrats how many objects there truly are."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 
@@ -86,7 +84,7 @@ def count(hits: Any, zones: Any = None, *, quadrats: Any = None, truth: Any = No
     shares = _shares(counts[0], np.bincount(hit_classes, minlength=len(classes)), outlines, design)
     variances = differences.by_zone(partial(estimation.variances, design=design))
     below, above = estimation.margins(variances, differences.by_class, seen.by_class, shares, design)
-    least = seen.by_zone(partial(np.sum, axis=1))
+    least = seen.by_zone(lambda counts: counts.sum(axis=1))
     estimate = np.maximum(start + differences.by_zone(partial(estimation.totals, design=design)), least)
     low, high = np.maximum(estimate - below, least), estimate + above
     return table.assign(estimate=estimate.ravel(), low=low.ravel(), high=high.ravel())

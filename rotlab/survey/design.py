@@ -1,7 +1,5 @@
 """How a set of quadrats was drawn, as its own columns tell."""
 
-from __future__ import annotations
-
 import zlib
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Counts and their intervals from checked quadrats: the difference estimator of a stratified sample."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import special
 

@@ -1,7 +1,5 @@
 """`evaluate`: hits against the user's own labels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Labels, zones and quadrats, brought into the coordinates of the hits."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path

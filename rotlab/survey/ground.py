@@ -1,7 +1,5 @@
 """The ground that a search covered, and a grid over it. Shapes have x = view column and y = view row."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

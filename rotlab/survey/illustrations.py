@@ -1,7 +1,5 @@
 """The pictures of a report, as data that a page can hold."""
 
-from __future__ import annotations
-
 import base64
 import io
 from typing import Any, NamedTuple

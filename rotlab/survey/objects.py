@@ -1,7 +1,5 @@
 """Hits, labels and zones as a survey compares them: in one frame, each with a centre and a class."""
 
-from __future__ import annotations
-
 import os
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """`sample_quadrats`: random squares whose full check makes a count honest."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`report`: one page that tells a client the count and the evidence for it."""
 
-from __future__ import annotations
-
 import datetime
 import os
 import re
@@ -15,8 +13,6 @@ import pandas as pd
 import shapely
 import xarray as xr
 
-import rotlab
-
 from ..display import Stretch
 from ..imaging.scene import Scene
 from ..io.images.image import as_image, scene_of
@@ -24,6 +20,7 @@ from ..io.tables.hits import boxes_of, placed_on
 from ..io.writing.atomic import atomic_path
 from ..io.writing.outputs import REPORT_FORMATS, checked_output
 from ..io.writing.provenance import inputs_of
+from ..version import __version__
 from .counting import count
 from .design import Design
 from .evaluation import evaluate
@@ -196,6 +193,6 @@ def _settings(image: xr.DataArray, scene: Scene, hits: geopandas.GeoDataFrame) -
         "Template": hits.attrs.get("template"),
         "Threshold": hits.attrs.get("threshold"),
         "Review": statuses,
-        "Made": f"{datetime.date.today():%Y-%m-%d}, with rotlab {rotlab.__version__}",
+        "Made": f"{datetime.date.today():%Y-%m-%d}, with rotlab {__version__}",
     }
     return {name: listed(value) for name, value in settings.items() if value}

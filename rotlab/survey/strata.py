@@ -1,7 +1,5 @@
 """Which cells of a grid to draw from, and how often: more where a detector is likely to be wrong."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import ndimage
 

@@ -1,7 +1,5 @@
 """Numbers of objects by zone, class and quadrat."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The `.rotlab` file: a ZIP archive of one JSON description and NumPy arrays, with nothing pickled."""
 
-from __future__ import annotations
-
 import json
 import os
 import zipfile
@@ -9,7 +7,7 @@ import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +23,6 @@ from .migration import from_version_1
 FORMAT, VERSION = "rotlab template", 2
 _DESCRIPTION = "template.json"
 _LARGEST_DESCRIPTION = 1 << 20
-Built = TypeVar("Built")
 
 
 class Contents(NamedTuple):
@@ -65,7 +62,7 @@ def save_template(template: Contents, path: str | os.PathLike[str]) -> None:
                 np.lib.format.write_array(file, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
 
 
-def load_template(path: str | os.PathLike[str], build: Callable[..., Built]) -> Built:
+def load_template[Built](path: str | os.PathLike[str], build: Callable[..., Built]) -> Built:
     """What `build` makes of the `Contents`. A damaged file, or one of another kind, raises ValueError."""
     with Path(path).expanduser().open("rb") as file:
         try:

@@ -1,7 +1,5 @@
 """Earlier versions of the `.rotlab` file, rewritten as the present one while they are read."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

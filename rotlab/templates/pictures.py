@@ -1,7 +1,5 @@
 """How regions and templates draw themselves in a notebook."""
 
-from __future__ import annotations
-
 import base64
 import html
 import io

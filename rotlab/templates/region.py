@@ -1,7 +1,5 @@
 """The mark that a user puts round an object."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any

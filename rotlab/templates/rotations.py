@@ -1,7 +1,5 @@
 """A template at evenly spaced angles, as a labelled stack."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The picture of an object, and what is known about it."""
 
-from __future__ import annotations
-
 import os
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """What a picture with transparency looks like once it is drawn on a background that is not known."""
 
-from __future__ import annotations
-
 import numpy as np
 import xarray as xr
 from scipy import ndimage

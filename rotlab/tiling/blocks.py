@@ -1,7 +1,5 @@
 """Dask arrays whose tasks are made only when asked for, so that a huge map costs nothing until it is used."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, product
 from math import prod
@@ -12,9 +10,9 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph, Layer, MaterializedLayer
 from dask.task_spec import DataNode, GraphNode, Task, TaskRef
 
-Graph = dict[Any, Any]
+type Graph = dict[Any, Any]
 # A block's function and its arguments, given its index.
-Recipe = Callable[..., tuple[Any, ...]]
+type Recipe = Callable[..., tuple[Any, ...]]
 
 
 class _BlockLayer(Layer):

@@ -1,7 +1,5 @@
 """Lazy maps: a function of each chunk's pixels and their halo."""
 
-from __future__ import annotations
-
 import math
 import uuid
 from collections.abc import Callable
@@ -16,7 +14,7 @@ from .blocks import from_blocks
 from .sources import Array, chunk_edges, follows_chunks, padded, window_tasks
 from .window import Window
 
-Chunks = tuple[tuple[int, ...], tuple[int, ...]]
+type Chunks = tuple[tuple[int, ...], tuple[int, ...]]
 
 
 def map_chunks(array: Array, halo: int, largest: int = 1024) -> Chunks:

@@ -1,7 +1,5 @@
 """Which Dask scheduler is active, and running on this machine's threads whichever it is."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """Where pixels come from: a reader, a NumPy array or any Dask array, always as (band, y, x)."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from itertools import product
@@ -16,7 +14,7 @@ from dask.task_spec import DataNode, Task, TaskRef
 from .blocks import Graph
 from .window import Window
 
-Array = np.ndarray | da.Array
+type Array = np.ndarray | da.Array
 # How Dask names the operations whose results depend on nothing but their inputs and their names.
 _ARRANGING = ("getitem", "concatenate", "stack", "transpose", "rechunk", "astype")
 

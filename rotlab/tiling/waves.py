@@ -1,7 +1,5 @@
 """Running a function over windows now, a wave at a time, on whichever Dask scheduler is active."""
 
-from __future__ import annotations
-
 import threading
 import uuid
 from collections import ChainMap
@@ -14,13 +12,14 @@ import dask.multiprocessing
 from dask.callbacks import Callback
 from dask.optimization import cull
 from dask.task_spec import DataNode, Task, TaskRef
+lazy from distributed import as_completed  # optional
 
 from .blocks import Graph
 from .scheduler import Scheduler
 from .sources import Array, follows_chunks, window_tasks
 from .window import Window
 
-Call = tuple[Window, tuple[Any, ...]]
+type Call = tuple[Window, tuple[Any, ...]]
 
 
 def _call(function: Callable[..., Any], shared: Any, pixels: Any, *arguments: Any) -> Any:
@@ -77,8 +76,6 @@ class WindowRunner:
                     on_result(result)
 
         if on_result and (client := self._scheduler.client):
-            from distributed import as_completed
-
             futures = client.get(graph, keys, sync=False)
             for future in as_completed(futures, loop=client.loop):
                 keep(future.key, future.result())

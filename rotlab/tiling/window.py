@@ -1,11 +1,11 @@
 """Window arithmetic."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
 import numpy as np
+
+type Places = float | list[float] | np.ndarray
 
 
 class Window(NamedTuple):
@@ -22,7 +22,7 @@ class Window(NamedTuple):
         return cls(0, 0, shape[-2], shape[-1])
 
     @classmethod
-    def around(cls, rows: np.typing.ArrayLike, cols: np.typing.ArrayLike, margin: float = 0) -> Window:
+    def around(cls, rows: Places, cols: Places, margin: float = 0) -> Window:
         """The smallest window that holds every pixel centre within `margin` of the points' bounds."""
         return cls(
             math.floor(np.min(rows) - margin),

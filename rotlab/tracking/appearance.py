@@ -1,7 +1,5 @@
 """What the target looks like, which of its pixels can be trusted, and how well a chip agrees with it."""
 
-from __future__ import annotations
-
 import copy
 import math
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Rough poses of the target round the place where it is expected."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Finding a lost target anywhere in the frame, without taking a look-alike for it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """`Tracker` and `track`: predict the pose, look there, and decide whether the target is in view."""
 
-from __future__ import annotations
-
 import math
 from array import array
 from typing import Any, NamedTuple

@@ -1,5 +1,7 @@
 """Jupyter widgets: the mosaic viewer and a live explorer for each of the two methods."""
 
-import lazy_loader
+lazy from .basis_explorer import BasisExplorer
+lazy from .manifold_explorer import ManifoldExplorer
+lazy from .viewer import MosaicViewer
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["BasisExplorer", "ManifoldExplorer", "MosaicViewer"]

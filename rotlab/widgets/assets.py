@@ -1,7 +1,5 @@
 """The checked-in scripts and styles, as the single strings that anywidget takes."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

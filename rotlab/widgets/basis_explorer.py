@@ -1,7 +1,5 @@
 """A live view of a template's rotation basis (Uenohara and Kanade)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A live view of a filter bank's elementary manifold (Cai, Li and Zheng)."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Literal
 

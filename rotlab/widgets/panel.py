@@ -1,7 +1,5 @@
 """What every widget has: the theme, visible errors, background work and a picture for saved notebooks."""
 
-from __future__ import annotations
-
 import base64
 import contextlib
 import io

@@ -1,7 +1,5 @@
 """A background thread for a widget's slow work, so that the kernel stays free to answer the page."""
 
-from __future__ import annotations
-
 import contextvars
 import threading
 from collections.abc import Callable, Hashable

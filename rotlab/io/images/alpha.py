@@ -1,7 +1,5 @@
 """Telling transparency from a measurement, such as near-infrared, where no tag can be trusted."""
 
-from __future__ import annotations
-
 import numpy as np
 
 SMALL_PICTURE = 1024  # px: a band with no longer side is cheap enough to judge as a whole

@@ -1,7 +1,5 @@
 """Animated pictures, of which GDAL shows only the first frame."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -24,7 +22,7 @@ def is_animated(path: str) -> bool:
     try:
         with _READERS[Path(path).suffix.lower()](path) as picture:
             return bool(picture.is_animated)
-    except (KeyError, OSError, SyntaxError):  # another format, or damage that GDAL will report
+    except KeyError, OSError, SyntaxError:  # another format, or damage that GDAL will report
         return False
 
 

@@ -1,7 +1,5 @@
 """NumPy, Dask and xarray arrays as (band, y, x) DataArrays whose nodata is NaN."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Hashable
 from typing import Any
@@ -10,6 +8,7 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 from dask.array import overlap
+lazy from PIL import ImageOps
 
 from ... import limits
 from ...geometry.georeference import GRID_MAPPING, RULERS
@@ -22,6 +21,7 @@ from .labels import band_coordinates, map_coordinates, spatial_dimensions
 from .nodata import NodataRule, with_nan, working_dtype
 from .reader import ArraySource, Reader, split_alpha
 from .scaling import SCALING_ATTRIBUTES, Scaling
+lazy from .files import alpha_band_of
 
 DIMENSIONS = ("band", "y", "x")
 NODATA_ATTRIBUTES = ("_FillValue", "missing_value", "nodata", "nodatavals", "fill_value")
@@ -103,8 +103,6 @@ def _labelled_data(
 
 def from_pillow(picture: Any) -> xr.DataArray:
     """A Pillow image as it is shown: upright, and in grey or RGB, with any transparency as a last band."""
-    from PIL import ImageOps
-
     picture = ImageOps.exif_transpose(picture)
     if not picture.mode.startswith(("I", "F")):  # wide numbers, which Pillow would cut down to bytes
         colours = "L" if picture.mode in ("1", "L", "LA", "La") else "RGB"
@@ -202,8 +200,6 @@ def _has_alpha(image: xr.DataArray, bands: Hashable) -> bool:
         return True
     if image.sizes[bands] > 1 and "rasterio_dtype" in image.encoding and bands in image.coords:
         # rioxarray drops the colour interpretation, but says which file it read.
-        from .files import alpha_band_of
-
         return alpha_band_of(image.encoding.get("source", "")) == image.coords[bands].values[-1]
     is_rgba = image.dims[-1] == bands and image.sizes[bands] == 4 and bands not in image.coords
     return is_rgba and _is_rgba(image.variable.transpose(bands, ...))

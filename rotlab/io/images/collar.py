@@ -1,7 +1,5 @@
 """Whether an image that declares no nodata has a black collar, judged from a few samples."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...tiling.window import Window, sample_windows

@@ -1,7 +1,5 @@
 """One raster file, read through GDAL: its bands, alpha, mask, palette and georeferencing."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
@@ -23,7 +21,7 @@ from .reader import unreadable
 from .remote import is_served
 from .scaling import Scaling
 
-Bands = int | str | Sequence[int | str] | None
+type Bands = int | str | Sequence[int | str] | None
 SEQUENTIAL_DRIVERS = ("PNG", "JPEG", "GIF", "BIGGIF")
 WIDE_STRIP = 3000  # px: narrower strips are decoded about once a window anyway
 
@@ -249,7 +247,7 @@ def alpha_band_of(path: str) -> int | None:
     """The number of a file's alpha band, if it has one and can still be opened."""
     try:
         return FileSource(OpenFile(path)).alpha
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

@@ -1,7 +1,5 @@
 """Labelled maps of an image, or of each frame of a stack along the stack's own dimensions."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any

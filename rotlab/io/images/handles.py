@@ -1,7 +1,5 @@
 """GDAL handles: one for each reading thread, few kept idle, and none on a file that has changed."""
 
-from __future__ import annotations
-
 import os
 import platform
 import threading

@@ -1,7 +1,5 @@
 """Telling, without reading an image, that it is the one which an earlier process read."""
 
-from __future__ import annotations
-
 import hashlib
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """How long a file stays open between reads. Opening costs time, and empties GDAL's cache of its blocks."""
 
-from __future__ import annotations
-
 import os
 import threading
 import weakref

@@ -1,7 +1,5 @@
 """The one way in for every kind of image."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from typing import Any
@@ -17,6 +15,7 @@ from ...imaging.scene import Scene
 from ...tiling.sources import reader_of
 from .arrays import from_labelled, from_pillow, from_unlabelled, is_ready, only_image
 from .labels import band_labels, stack_dimension
+lazy from .opening import open_bands
 
 
 def as_image(image: Any, *, keep_alpha: bool = False) -> xr.DataArray:
@@ -41,8 +40,6 @@ def as_image(image: Any, *, keep_alpha: bool = False) -> xr.DataArray:
 def opened(image: Any) -> Any:
     """An array, which may be a stack of frames, for anything that stands for one."""
     if _is_path(image) or (isinstance(image, list | tuple) and image and all(map(_is_path, image))):
-        from .opening import open_bands  # GDAL is slow to load, and arrays do not need it
-
         return open_bands(image)
     if isinstance(image, Image.Image):
         # Pillow means one frame by it. A photograph's further frames are only previews.

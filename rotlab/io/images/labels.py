@@ -1,12 +1,11 @@
 """Bringing other people's xarray labels to one form: dimensions y and x, and a `spatial_ref` coordinate."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import xarray as xr
+lazy import pyproj
 
 from ...geometry.georeference import GRID_MAPPING, RULERS, Georeference, parse_crs
 from ...imaging.bands import with_default_names
@@ -120,8 +119,6 @@ def _grid_mapping(array: xr.DataArray | xr.Dataset, rows: Hashable, cols: Hashab
     if not crs and isinstance(gdals := array.attrs.get("_CRS"), dict):
         crs = gdals.get("wkt") or gdals.get("url")
     if not crs and "grid_mapping_name" in attrs:
-        import pyproj
-
         crs = pyproj.CRS.from_cf(attrs).to_wkt()
     if not crs and "epsg" in array.coords and array.coords["epsg"].ndim == 0:
         crs = f"EPSG:{int(array.coords['epsg'])}"
@@ -135,7 +132,7 @@ def _grid_mapping(array: xr.DataArray | xr.Dataset, rows: Hashable, cols: Hashab
 def band_coordinates(array: xr.DataArray, bands: list[Hashable]) -> dict[str, xr.Variable]:
     """The `band` and `band_name` coordinates for an array whose bands run along one dimension, or none."""
     count = array.sizes[bands[0]] if bands else 1
-    coordinates = {
+    coordinates: dict[str, xr.Variable] = {
         new: xr.Variable("band", np.atleast_1d(array.coords[old].values))
         for new, old in (("band_name", "band_name"), ("band", bands[0] if bands else "band"))
         if old in array.coords and array.coords[old].size == count

@@ -1,7 +1,5 @@
 """From what a user gives as a path to the files, stores or addresses that it stands for."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re
@@ -12,7 +10,7 @@ from pathlib import Path
 from ..paths import IMAGE_SUFFIXES, ZARR_MARKERS, is_remote
 from .parts import part_name
 
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+type Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 SIDECARS = (".xml", ".msk", ".ovr", ".prj", ".wld", ".tfw", ".jgw", ".pgw", ".j2w")
 
 

@@ -1,7 +1,5 @@
 """Adjoining tiles as one image."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -4,12 +4,11 @@ Every rule looks a fixed distance round a pixel, its `reach`, so the answer for 
 window that it was read in.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+lazy from scipy import ndimage
 
 SATURATED_EXTENT = 128  # px: the longest patch of the dtype's maximum that is still an overexposed object
 SATURATED_AREA = 4096  # px: and the largest
@@ -118,8 +117,6 @@ def with_nan(pixels: np.ndarray, missing: np.ndarray | None, dtype: np.dtype) ->
 
 
 def _without_small_patches(found: np.ndarray) -> np.ndarray:
-    from scipy import ndimage
-
     if found.all():
         return found
     labels, count = ndimage.label(found, np.ones((3, 3)))

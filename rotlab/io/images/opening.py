@@ -1,7 +1,5 @@
 """Opening files as lazy images."""
 
-from __future__ import annotations
-
 import numbers
 import warnings
 from collections.abc import Iterator
@@ -30,6 +28,7 @@ from .nodata import NodataRule, can_hold
 from .orientation import TurnedSource, orientation_of
 from .parts import frames_of, variables_of
 from .reader import Reader
+lazy from .stores import open_store
 
 
 def open_image(
@@ -152,8 +151,6 @@ class Opener:
             yield _chosen(image.assign_coords(band=np.arange(1, len(image) + 1)), bands, files[0].name)
 
     def _stored_frames(self, path: str, bands: Bands) -> Iterator[xr.DataArray]:
-        from .stores import open_store  # Zarr is slow to load
-
         stored = open_store(path)
         if not isinstance(stored, xr.Dataset):
             whole = stored if isinstance(stored, xr.DataArray) else from_unlabelled(stored)

@@ -1,7 +1,5 @@
 """Pictures that are stored turned or mirrored, read as a photo viewer shows them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,7 +34,7 @@ def orientation_of(source: FileSource) -> Orientation | None:
             with _HEADER_READERS[source.driver](files[0]) as picture:
                 # PNG's own method would decode every pixel, in case a tag follows them.
                 tag = Image.Image.getexif(picture).get(ExifTags.Base.Orientation)
-        except (OSError, SyntaxError, ValueError):  # Pillow's errors for a layout that no camera writes
+        except OSError, SyntaxError, ValueError:  # Pillow's errors for a layout that no camera writes
             return None
     return Orientation(int(tag), source.shape[1:]) if str(tag) in set("2345678") else None
 

@@ -1,7 +1,5 @@
 """Files that hold more than one raster: which pages, variables or bands are the bands of which frame."""
 
-from __future__ import annotations
-
 import math
 import re
 from pathlib import Path
@@ -9,6 +7,8 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
+lazy import fsspec
+lazy import tifffile
 
 from ..paths import without_secrets
 from .handles import OpenFile
@@ -33,7 +33,7 @@ class Part(NamedTuple):
     name: str = ""
 
 
-Frames = list[list[Part]]
+type Frames = list[list[Part]]
 
 
 def part_name(path: str) -> str | None:
@@ -89,9 +89,6 @@ def _time_steps(path: str, dataset: Any) -> Frames | None:
 
 def _pages(file: OpenFile, gdal_path: str) -> Frames | None:
     """tifffile knows the dialects that say what the pages are. GDAL decodes them, as it does every file."""
-    import fsspec
-    import tifffile
-
     address, options = fsspec_arguments(file.path)
     try:
         with fsspec.open(address, expand=False, **options) as stream, tifffile.TiffFile(stream) as tiff:

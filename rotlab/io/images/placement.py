@@ -1,7 +1,5 @@
 """Where GDAL says that a file lies, and the georeferencing that it passes over in silence."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from pathlib import Path

@@ -1,7 +1,5 @@
 """From a source of raw pixels to a lazy array whose nodata is NaN."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Protocol

@@ -1,7 +1,5 @@
 """Settings for reading from servers: the user's credentials, retries and time limits."""
 
-from __future__ import annotations
-
 import ctypes
 import re
 from typing import Any
@@ -9,6 +7,7 @@ from urllib.parse import parse_qsl
 
 import rasterio._version
 import rasterio.env
+lazy from aiohttp import BasicAuth
 
 RETRIES, FIRST_RETRY_DELAY = 3, 0.5  # seconds; each later delay is twice as long
 _NETWORK_SYSTEMS = ("curl", "s3", "gs", "az", "adls", "oss", "swift", "webhdfs")
@@ -53,8 +52,6 @@ def fsspec_arguments(url: str) -> tuple[str, dict[str, Any]]:
     url = re.sub(r"^/vsi(s3|gs|az)/", r"\1://", url.removeprefix("/vsicurl/"))
     if not url.startswith(("http://", "https://")):
         return url, {}
-    from aiohttp import BasicAuth
-
     lines = re.split(r"\r?\n|,(?=\s*[\w-]+:)", _setting("GDAL_HTTP_HEADERS"))
     headers = {
         name.strip(): value.strip() for name, _, value in (line.partition(":") for line in lines) if value

@@ -1,7 +1,5 @@
 """The scale and offset with which files and arrays pack their values."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Sequences of frames, read one at a time."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +9,8 @@ import xarray as xr
 
 from ..paths import PICTURE_SUFFIXES, without_secrets
 from .labels import STACK_DIMENSIONS, stack_dimension
+lazy from .locating import expanded, images_in, is_zarr
+lazy from .opening import Opener
 
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm")
 
@@ -45,9 +45,6 @@ def each_frame(frames: Any) -> tuple[Iterator[Any], dict[str, Any]]:
 
 def _read(path: str) -> Iterator[xr.DataArray]:
     """The frames of a folder of pictures, or of one file or store that holds several."""
-    from .locating import expanded, is_zarr
-    from .opening import Opener  # GDAL is slow to load, and arrays do not need it
-
     folder, opener = Path(path).expanduser(), Opener()
     is_folder = folder.is_dir() and not is_zarr(str(folder))
     if folder.suffix.lower() in _VIDEO_SUFFIXES:
@@ -62,8 +59,6 @@ def _read(path: str) -> Iterator[xr.DataArray]:
 
 
 def _pictures_in(folder: Path) -> list[Path]:
-    from .locating import images_in
-
     paths = [path for path in images_in(folder) if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file()]
     if not paths:
         raise ValueError(f"{folder} holds no frames: no name in it ends in {', '.join(PICTURE_SUFFIXES)}.")

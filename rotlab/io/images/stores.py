@@ -1,7 +1,5 @@
 """Zarr stores, here or on a server, as labelled arrays that have not been read."""
 
-from __future__ import annotations
-
 import asyncio
 import warnings
 from collections.abc import AsyncIterator

@@ -5,8 +5,6 @@ So rows are decoded in slabs and kept: in memory for a small image, otherwise in
 which keeps memory flat in whatever order windows are read.
 """
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 import threading

@@ -1,11 +1,11 @@
 """The files that virtual rasters (VRT) are made of."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+
+lazy import rasterio
 
 from ..paths import is_remote
 
@@ -23,8 +23,6 @@ def files_behind(names: Iterable[str]) -> Iterator[str]:
 
 
 def _files_of_vrt(name: str) -> list[str]:
-    import rasterio
-
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
         with suppress(rasterio.errors.RasterioError), rasterio.open(name, driver="VRT") as dataset:

@@ -1,7 +1,5 @@
 """Labels in the formats of training sets, COCO and YOLO, as tables in a picture's pixels."""
 
-from __future__ import annotations
-
 import json
 import math
 from pathlib import Path
@@ -153,7 +151,7 @@ def _class_names(file: Path) -> dict[int, str]:
         return {
             int(key): name for key, name in (names.items() if isinstance(names, dict) else enumerate(names))
         }
-    except (yaml.YAMLError, KeyError, TypeError, ValueError):
+    except yaml.YAMLError, KeyError, TypeError, ValueError:
         raise ValueError(f"{found} must be YAML that lists the classes under `names`.") from None
 
 

@@ -1,7 +1,5 @@
 """rotlab's own columns, and their values however a person or a spreadsheet spelled them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

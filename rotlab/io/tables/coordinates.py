@@ -1,7 +1,5 @@
 """Which coordinates a table's shapes are in, where its file names no CRS or names one only by default."""
 
-from __future__ import annotations
-
 import geopandas
 import numpy as np
 import pandas as pd

@@ -1,7 +1,5 @@
 """What a file's format cannot say about a table, saved with it so that the table comes back as it was."""
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -36,7 +34,7 @@ class Description:
         """None for text that is no description, as another program's is."""
         try:
             return cls(**json.loads(text or ""))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return None
 
     @property

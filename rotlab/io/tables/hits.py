@@ -1,7 +1,5 @@
 """The table of hits: from view pixels to file pixels, footprints and map coordinates, and back."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

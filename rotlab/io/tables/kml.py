@@ -1,7 +1,5 @@
 """Tables as KML. GDAL's drivers cannot keep every column, and which of them there is depends on its build."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -126,7 +124,7 @@ def _shapes_in(parent: ElementTree.Element) -> list[shapely.Geometry | None]:
             elif element.tag in ("Point", "LineString", "LinearRing"):
                 [points] = map(_points, element.iter("coordinates"))
                 shapes.append(getattr(shapely, element.tag)(points))
-        except (ValueError, shapely.errors.GEOSException):
+        except ValueError, shapely.errors.GEOSException:
             shapes.append(None)
     return shapes
 

@@ -7,8 +7,6 @@ in QGIS's frame. Both frames are read, since they put the picture on opposite si
 A picture whose EXIF turns it is searched as a photo viewer shows it, but QGIS shows it as it is stored.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`read`: hits or labels from a file, in the coordinates that hits have in memory."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any

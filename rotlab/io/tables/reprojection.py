@@ -1,7 +1,5 @@
 """Shapes from another CRS in an image's, also across the antimeridian and from the whole world."""
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache, partial
 

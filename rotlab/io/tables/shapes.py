@@ -4,8 +4,6 @@ They are a Shapely geometry in the image's map coordinates, a GeoSeries or GeoDa
 path of a vector file.
 """
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Tables that hold the objects of several images, and name each one's in a column."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any

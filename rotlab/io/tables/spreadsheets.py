@@ -1,7 +1,5 @@
 """Tables in CSV files, which a spreadsheet may open and save again."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """Reading a vector file as it stands: GeoPackage, GeoJSON, CSV, KML, GeoParquet and GDAL's other formats."""
 
-from __future__ import annotations
-
 import json
 import os
 from pathlib import Path
@@ -11,6 +9,7 @@ import geopandas
 import pandas as pd
 import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
+lazy from pyarrow.parquet import read_schema
 
 from .description import DESCRIPTION_KEY, SHAPEFILE_DESCRIPTION, Description
 from .kml import read_own_kml
@@ -23,7 +22,7 @@ GEOPARQUET = (".parquet", ".geoparquet")
 # GDAL calls each folder of these a layer.
 _FORMATS_WITH_FOLDERS = (".kml", ".kmz")
 
-Described = tuple[geopandas.GeoDataFrame, Description | None]
+type Described = tuple[geopandas.GeoDataFrame, Description | None]
 
 
 def read_vectors(path: str | os.PathLike[str], *, prefers_hits: bool = False) -> geopandas.GeoDataFrame:
@@ -105,8 +104,6 @@ def _read_folders(file: Path) -> geopandas.GeoDataFrame:
 
 
 def _read_parquet(file: Path) -> Described:
-    from pyarrow.parquet import read_schema
-
     try:
         table = geopandas.read_parquet(file)
     except ValueError as error:  # Arrow's errors too

@@ -5,8 +5,6 @@ it deletes the old layer before the new one is safe. So GDAL writes the layer to
 SQLite transaction copies it from there: the tables, and their rows in the format's catalogues.
 """
 
-from __future__ import annotations
-
 import hashlib
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -19,7 +17,7 @@ from .atomic import claim, move_into_place
 # How long another program's transaction is waited for.
 LOCK_SECONDS = 5
 _SYSTEMS = "gpkg_spatial_ref_sys"
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 def is_whole(path: Path, layer: str, shapes: int, has_metadata: bool) -> bool:

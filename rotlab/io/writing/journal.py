@@ -1,7 +1,5 @@
 """A file of values by key that only grows, so that a process may be killed at any moment of writing it."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import struct

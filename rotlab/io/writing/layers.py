@@ -1,7 +1,5 @@
 """Writing one layer through GDAL."""
 
-from __future__ import annotations
-
 import warnings
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Lazy maps to tiled GeoTIFF and Zarr, in one graph, so that shared chunks are computed once."""
 
-from __future__ import annotations
-
 import threading
 import warnings
 from collections.abc import Hashable, Iterator
@@ -16,6 +14,7 @@ import rasterio
 import xarray as xr
 from rasterio.control import GroundControlPoint
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
+lazy import zarr
 
 from ...geometry.georeference import GRID_MAPPING, georeference_of
 from ...imaging.bands import RGB
@@ -225,8 +224,6 @@ def _check_complete(path: Path, has_crs: bool) -> None:
 
 def _staged(arrays: list[da.Array], folder: Path) -> list[da.Array]:
     """The arrays, computed into a Zarr store. Processes can share that, where they cannot share a GeoTIFF."""
-    import zarr
-
     _check_workers_reach(folder.parent)
     regular: list[Any] = [array.rechunk(array.chunksize) for array in map(_on_tiles, arrays)]
     stores: list[Any] = [

@@ -1,7 +1,5 @@
 """The `attrs` of a result, in a form that a file can hold."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What is checked before anything is written."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path

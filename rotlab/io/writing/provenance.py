@@ -1,7 +1,5 @@
 """Which files a result was made from, so that writing it never replaces one of them."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

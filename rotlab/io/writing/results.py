@@ -1,7 +1,5 @@
 """`write`: hits or maps, in the format of a path's extension."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
@@ -11,6 +9,8 @@ import xarray as xr
 
 from .outputs import MAP_FORMATS, TABLE_FORMATS, checked_output
 from .provenance import inputs_of
+lazy from .maps import write_maps
+lazy from .tables import write_table
 
 
 def write(
@@ -54,11 +54,7 @@ def write(
         raise ValueError(f"layer={layer!r} needs a GeoPackage, not {path}.")
     # Each writer loads a GDAL of its own, which is slow.
     if isinstance(result, pd.DataFrame):
-        from .tables import write_table
-
         write_table(result, target, layer)
     else:
-        from .maps import write_maps
-
         write_maps(result, target)
     return target

@@ -1,7 +1,5 @@
 """Tables as Shapefiles, whose columns have short names and few types."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterable

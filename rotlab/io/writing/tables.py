@@ -1,7 +1,5 @@
 """Tables to files, in the format of their extension."""
 
-from __future__ import annotations
-
 import io
 import json
 import warnings
@@ -15,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyproj
 from pyproj.exceptions import ProjError
+lazy import pyarrow.parquet
 
 from ...geometry.orientation import ORIENTATION, Orientation
 from ..tables.description import DESCRIPTION_KEY, TEXT, Description, type_of
@@ -132,8 +131,6 @@ def _write_in_degrees(
 def _write_parquet(
     table: geopandas.GeoDataFrame, temporary: Path, target: Path, description: Description
 ) -> None:
-    import pyarrow.parquet
-
     # Not every version of GeoPandas saves `attrs`, so they are added to what it wrote.
     table.attrs, staged = {}, io.BytesIO()
     try:

@@ -1,7 +1,5 @@
 """Climbing the screen's candidates up the pyramid, level by level, to the peaks of the exact score."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """From rough poses to the nearest peaks of the exact score."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Choosing a screen: the coarsest one in whose rehearsal a match at the threshold still stands out."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import NamedTuple

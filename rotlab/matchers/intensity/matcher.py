@@ -1,7 +1,5 @@
 """Finding a plain template in a tile: at each size, screen a reduced image and refine its candidates."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 

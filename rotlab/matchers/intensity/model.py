@@ -1,7 +1,5 @@
 """The model of a plain template, which is nothing but its pixels."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

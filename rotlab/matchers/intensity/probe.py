@@ -1,7 +1,5 @@
 """Exact copies at right angles. Their peaks can be too narrow for any screen, so every pixel is probed."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...geometry.poses import NO_POSES, Poses, turned

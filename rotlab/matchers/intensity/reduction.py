@@ -1,7 +1,5 @@
 """A template at the levels of a pyramid."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 

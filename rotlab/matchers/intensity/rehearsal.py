@@ -1,7 +1,5 @@
 """Copies of a template at awkward places and angles, on which each stage measures what it loses."""
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache
 from typing import NamedTuple

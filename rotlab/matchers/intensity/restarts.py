@@ -1,7 +1,5 @@
 """Second starts for the last climb, where a summit is broad or rough enough to have several tops."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The cascade's first stage: every pixel and angle of one level, with floors from a rehearsal."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...geometry.poses import NO_POSES, Poses

@@ -1,7 +1,5 @@
 """A reduced template as kernels and weights that give its score at every pixel and sampled angle."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

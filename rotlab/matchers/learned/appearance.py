@@ -4,8 +4,6 @@ The image is reduced to coarse cells of a few channels each. A descriptor pools 
 under kernels of the rotation basis: rings, whose frequency is 0, and the first two harmonics of them.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """All that is known about one class of object."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The features of one piece of an image, read at poses given in view pixels."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finding a learned template in a tile: each class by itself, and then one class for each object."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """The marks that taught a detector, which it honours whenever it meets the very same pixels again."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

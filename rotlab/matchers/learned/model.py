@@ -1,7 +1,5 @@
 """The model of a learned template."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any, ClassVar

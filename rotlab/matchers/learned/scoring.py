@@ -1,7 +1,5 @@
 """From the features of a tile to poses and their evidence, for one class. `learn` calibrates on this too."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The dense first stage: edge direction at every cell and angle, and appearance at every cell."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

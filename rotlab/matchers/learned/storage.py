@@ -1,7 +1,5 @@
 """A detector's part of a template file."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

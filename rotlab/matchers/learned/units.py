@@ -1,7 +1,5 @@
 """Telling the units of an image from its values, so that a template carries from bytes to reflectances."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Sliders above a board that the browser draws, with image previews that follow them."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path

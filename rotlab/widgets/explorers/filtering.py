@@ -1,7 +1,5 @@
 """What a fitted manifold makes of a small image: Figures 5 to 7 of Cai, Li and Zheng."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

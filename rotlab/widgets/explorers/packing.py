@@ -1,7 +1,5 @@
 """Arrays as the binary messages that pictures.js unpacks."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -10,7 +8,7 @@ import numpy as np
 
 from ...kernels.blocks import block_means
 
-Message = dict[str, Any]
+type Message = dict[str, Any]
 LARGEST_PICTURE = 100
 
 

@@ -1,7 +1,5 @@
 """Whether a saved review was made on the image that is open."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 

@@ -1,7 +1,5 @@
 """The drawn part of the viewer (map, histogram and gallery), and the pixels that it asks for."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The viewer's buttons and slider. The style sheet lays them out on one grid with the canvas's parts."""
 
-from __future__ import annotations
-
 import ipywidgets
 
 from .canvas import Canvas

@@ -1,7 +1,5 @@
 """Reduced pixels straight from a file's own overviews. They are for display only, never for a search."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

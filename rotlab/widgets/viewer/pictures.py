@@ -1,7 +1,5 @@
 """Pictures made in the kernel: upright chips for the gallery and the still for a saved notebook."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The hits on show and the user's verdicts on them. A verdict belongs to a place, not to a search."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Saving a review to a file, and resuming one from a file or a table."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import threading

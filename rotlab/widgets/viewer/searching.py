@@ -1,7 +1,5 @@
 """Teaching and searching in the background, as the review changes."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The pyramid of screen tiles, built as it is looked at, in bounded memory."""
 
-from __future__ import annotations
-
 import math
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence

@@ -1,13 +1,11 @@
 """`explore`: the viewer that joins the review, the search, the file and the page."""
 
-from __future__ import annotations
-
 import atexit
 import math
 import os
 import threading
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import geopandas
 import numpy as np
@@ -39,7 +37,7 @@ from .review_file import (
 )
 from .searching import MODES, Searcher, TrainingSet
 
-Hits: TypeAlias = str | os.PathLike[str] | geopandas.GeoDataFrame | None
+type Hits = str | os.PathLike[str] | geopandas.GeoDataFrame | None
 
 # Seconds that the slider must rest before the file is rewritten for it.
 _SLIDER_PAUSE = 1.0
