@@ -62,6 +62,7 @@ def trained(scene: Scene, marks: Marks) -> Training:
     finds, cues, prior_weights = _finds(sample, unweighted, is_rare=is_rare)
     marked = boxes_of_regions([*marks.examples, *marks.odd_examples, *marks.negatives], view)
     is_free = ~Boxes.joined([marked, marks.others]).any_covers(finds.row, finds.col, 0.9)
+    on_marks, marked_cues = finds[~is_free], cues[~is_free]
     finds, cues = finds[is_free], cues[is_free]
     seen = _observations(finds, cues, unweighted, outline, appearance, marks, view)
     weights, threshold, quality = calibrated(seen, prior_weights, is_rare=is_rare)
@@ -73,8 +74,10 @@ def trained(scene: Scene, marks: Marks) -> Training:
     detector = _with_floors(sample, _weighted(unweighted, weights), finds, cues[kept] * weights)
     refused, finds = finds[is_refused & (finds.score > -_MARGIN)][:MOST_MARKS], finds[~is_refused]
     clearest = Poses.joined([poses_of(marks.examples[:1], reference, view), finds[finds.score > 0][:10]])
+    on_marks = on_marks.replace(score=marked_cues @ weights - unweighted.penalty(on_marks) - threshold)
     detector = detector._replace(
         threshold=threshold,
+        gauge=_gauge(on_marks[on_marks.score > 0], marks, view),
         colour_share=_colour_share(sample, detector, clearest) if len(scene.array) == 3 else 0.0,
         memory=_memory(scene, marks, refused),
     )
@@ -120,6 +123,25 @@ def _observations(
         is_exhaustive[: settings.MOST_HELD_OUT],
         _with_outline(outline.negatives, appearance.negatives)[np.isfinite(outline.negatives)],
     )
+
+
+def _gauge(finds: Poses, marks: Marks, view: SquareView) -> tuple[float, float]:
+    """The factors on scale and stretch that give the finds on the examples the sizes of their marks.
+
+    A ship's wake or a crown's shadow draws every find of the class out in the same way.
+    """
+    on_examples = boxes_of_regions(marks.examples, view).cover(finds.row, finds.col, 0.5)
+    is_found = on_examples.any(axis=1)
+    if not is_found.any():
+        return 1.0, 1.0
+    best = finds[np.where(on_examples, finds.score, -np.inf)[is_found].argmax(axis=1)]
+    reference = marks.examples[0]
+    marked, found = boxes_of_regions(marks.examples, view)[is_found], reference.footprint.at(best)
+    is_crosswise = abs(np.cos(np.radians(marked.angle - found.angle))) < math.sqrt(0.5)
+    sides = np.where(is_crosswise, [marked.width, marked.height], [marked.height, marked.width])
+    ratios = np.median(sides / [found.height, found.width], axis=1)
+    height, width = ratios.clip(1 / settings.MOST_GAUGE, settings.MOST_GAUGE)
+    return math.sqrt(height * width), 1.0 if reference.is_round else math.sqrt(height / width)
 
 
 def _colour_share(sample: Sample, detector: Detector, objects: Poses) -> float:

@@ -26,6 +26,7 @@ def from_version_1(
         "scales": description["scales"],
         "stretch": 1,
         "colour_share": 0,
+        "gauge": [1, 1],
         "appearance": None,
     }
     # The example's own pixels are all that is left of the scene. Turning it may overshoot a byte's range.

@@ -37,6 +37,7 @@ class Detector(NamedTuple):
     stretch: float = 1.0  # the greatest, whose inverse is the least
     colour_share: float = 0.0  # of a typical object's evidence, what a grey image would lack
     memory: Memory = NO_MEMORY
+    gauge: tuple[float, float] = (1.0, 1.0)  # the factors from a pose's scale and stretch to its object's
 
     @property
     def is_long(self) -> bool:

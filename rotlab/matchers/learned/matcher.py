@@ -79,7 +79,7 @@ class LearnedMatcher:
         def scored(edge_peaks: Poses, appearance_peaks: Poses) -> Poses:
             rough = scorer.rough(field, edge_peaks, appearance_peaks)
             poses = scorer.refined(field, rough, detector.threshold + needed)
-            return poses.replace(score=poses.score - detector.threshold)
+            return scorer.measured(poses).replace(score=poses.score - detector.threshold)
 
         poses = scored(*(part[part.score > floor] for part, floor in zip(peaks, floors, strict=True)))
         if takes_weak_peaks:

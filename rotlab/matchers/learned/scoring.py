@@ -88,6 +88,13 @@ class Scorer:
             poses = poses.updated(hopeful[is_better], climbed[is_better])
         return poses
 
+    def measured(self, poses: Poses) -> Poses:
+        """Refined poses with the sizes that the user would have marked."""
+        scale, stretch = self.detector.gauge
+        return poses.replace(
+            scale=self.query.nearest_scales(poses.scale * scale)[0], stretch=poses.stretch * stretch
+        )
+
     def _contenders(self, poses: Poses, lead: float) -> Poses:
         """Without the poses that trail another on the same object by more than a climb may make up."""
         if self.detector.appearance is None:

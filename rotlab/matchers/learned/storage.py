@@ -39,6 +39,7 @@ def saved_detector(detector: Detector) -> tuple[dict[str, Any], dict[str, np.nda
         "scales": list(map(float, detector.scales)),
         "stretch": float(detector.stretch),
         "colour_share": float(detector.colour_share),
+        "gauge": list(map(float, detector.gauge)),
         "appearance": None,
     }
     arrays = {
@@ -78,6 +79,7 @@ def loaded_detector(description: dict[str, Any], read_any: ArrayReader, folder: 
     screen, outline = (read(name, np.float32, len(points), CHANNELS) for name in ("screen", "outline"))
     height, width, is_round = description["footprint"]
     height, width = (check_number("footprint", side, 1, limits.TEMPLATE_SIDE) for side in (height, width))
+    gauge_scale, gauge_stretch = (check_number("gauge", factor, 0.5, 2) for factor in description["gauge"])
     mixing, means = read("mixing", np.float64, 2, bands), read("means", np.float64, bands)
     return Detector(
         Footprint(height, width, bool(is_round)),
@@ -93,6 +95,7 @@ def loaded_detector(description: dict[str, Any], read_any: ArrayReader, folder: 
         _memory(check_count("marks", description["marks"], 1, _MOST_MARKS), read)
         if "marks" in description
         else NO_MEMORY,
+        (gauge_scale, gauge_stretch),
     )
 
 
