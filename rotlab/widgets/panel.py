@@ -9,13 +9,18 @@ from typing import Any
 
 import anywidget
 import ipywidgets
+import jinja2
 import PIL.Image
 import traitlets
+from IPython.display import DisplayHandle, display
 
 from . import assets
 from .worker import Worker
 
 _FOLDER = Path(__file__).parent
+_STILL = jinja2.Template((_FOLDER / "still.html").read_text(encoding="utf-8"))
+# The picture is redrawn once the user has paused for so many seconds.
+_PAUSE = 1.5
 
 
 class ErrorBanner(anywidget.AnyWidget):
@@ -33,8 +38,11 @@ class Panel(ipywidgets.VBox):
     def __init__(self) -> None:
         self._banner = ErrorBanner()
         self._workers: list[Worker] = []
+        self._painter = Worker(self.show_error)
+        self._stills: list[DisplayHandle] = []
         super().__init__([self._banner])
-        self.add_class("rotlab")
+        self._name = f"rotlab-{self.model_id}"
+        self.add_class("rotlab").add_class(self._name)
 
     def arrange(self, children: Sequence[ipywidgets.Widget]) -> None:
         """Set what the panel shows."""
@@ -43,6 +51,17 @@ class Panel(ipywidgets.VBox):
     def picture(self) -> PIL.Image.Image:
         """A still of the widget, for readers of the notebook who have no kernel."""
         raise NotImplementedError
+
+    def renew_picture(self) -> None:
+        """Soon, put a fresh picture in the notebook, so that it is saved as the widget now is."""
+
+        def renew() -> None:
+            still = self._still()
+            for shown in self._stills:
+                shown.update(still, raw=True)
+
+        if self._stills:
+            self._painter.submit("picture", renew, delay=_PAUSE)
 
     def new_worker(self) -> Worker:
         """A background thread whose errors show in the banner, and which stops when the panel closes."""
@@ -77,7 +96,7 @@ class Panel(ipywidgets.VBox):
 
     def close(self) -> None:
         """Stop the background work and remove the widget, with everything in it, from the page."""
-        for worker in self._workers:
+        for worker in (*self._workers, self._painter):
             worker.close()
         _close_children(self)
         super().close()
@@ -85,13 +104,24 @@ class Panel(ipywidgets.VBox):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        bundle = super()._repr_mimebundle_(**options)
+    def _ipython_display_(self) -> None:
+        """The picture is an output of its own, since JupyterLab prefers even a dead widget to it."""
+        display(super()._repr_mimebundle_(), raw=True)
         with self.showing_errors():
-            png = io.BytesIO()
-            self.picture().save(png, "png")
-            bundle["image/png"] = base64.b64encode(png.getvalue()).decode()
-        return bundle
+            self._stills.append(display(self._still(), raw=True, display_id=True))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        """For tools that take one output for each object."""
+        return super()._repr_mimebundle_(**options) | {"image/png": self._png()}
+
+    def _still(self) -> dict[str, str]:
+        png = self._png()
+        return {"text/html": _STILL.render(name=self._name, png=png), "image/png": png}
+
+    def _png(self) -> str:
+        png = io.BytesIO()
+        self.picture().save(png, "png")
+        return base64.b64encode(png.getvalue()).decode()
 
 
 def _close_children(box: ipywidgets.Widget) -> None:
