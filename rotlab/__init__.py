@@ -6,7 +6,7 @@ lazy from .basis.maps import correlate
 lazy from .basis.rotations import rotation_basis
 lazy from .datasets.cutting import write_dataset
 lazy from .extension import load_ipython_extension
-lazy from .io.images.opening import open_image
+lazy from .io.images.opening import open_frames, open_image
 lazy from .io.tables.reading import read
 lazy from .io.writing.results import write
 lazy from .learning.teaching import learn
@@ -45,6 +45,7 @@ __all__ = [
     "learn",
     "load_ipython_extension",
     "manifold_distance",
+    "open_frames",
     "open_image",
     "plot",
     "read",

@@ -20,7 +20,7 @@ lazy import geopandas
 import rotlab
 
 from . import templates
-from .options import add_image_arguments, cluster, count, number, opened_image, range_or_list, share
+from .options import add_image_arguments, cluster, count, number, opened_frames, range_or_list, share
 from .outputs import PICTURE_FORMATS, check_output, output_path, save_picture
 from .progress import compilation, finish, status, task_bar
 from .resuming import checkpoint
@@ -91,7 +91,7 @@ def run(options: Namespace) -> None:
 
 
 def _search_one(options: Namespace) -> None:
-    image = opened_image(options)
+    image = opened_frames(options)
     if options.report:
         as_image(image)  # so that a stack of frames fails before the search
     inputs = _checked_inputs(options, inputs_of(image), view_of(image).crs)
@@ -131,7 +131,7 @@ def _search_each(options: Namespace) -> None:
         if options.template:
             chosen: templates.Templates = templates.from_files(options, names)
         else:
-            chosen = templates.chosen(options, opened_image(options, names[0]), journal)
+            chosen = templates.chosen(options, opened_frames(options, names[0]), journal)
         if options.save_template:
             templates.save(chosen, options.save_template)
         search = partial(rotlab.search, template=chosen, checkpoint=journal, **_search_options(options))

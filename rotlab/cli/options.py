@@ -4,10 +4,13 @@ import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 lazy import xarray as xr
 
 import rotlab
+
+lazy from ..io.images.footage import is_footage
 
 CONNECTION_SECONDS = 10
 
@@ -78,9 +81,19 @@ def add_image_arguments(parser: ArgumentParser, name: str = "image") -> None:
 
 def opened_image(options: Namespace, name: str | None = None) -> xr.DataArray:
     """The command's image, or one of its several."""
-    return rotlab.open_image(
-        name or options.image, bands=options.bands, nodata=options.nodata, pixel_size=options.pixel_size
-    )
+    return rotlab.open_image(name or options.image, **_reading(options))
+
+
+def opened_frames(options: Namespace, name: str | None = None) -> Any:
+    """`opened_image`, or the footage in a video or a folder of pictures."""
+    path, *others = [name] if name else options.image
+    if others or not is_footage(path):
+        return opened_image(options, name)
+    return rotlab.open_frames(path, **_reading(options))
+
+
+def _reading(options: Namespace) -> dict[str, Any]:
+    return {"bands": options.bands, "nodata": options.nodata, "pixel_size": options.pixel_size}
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from ..io.paths import is_remote, without_secrets
 from ..io.tables.sources import joined
 from ..searching.plan import AreaMissed
 from ..searching.running import Search
-from .options import opened_image
+from .options import opened_frames
 from .progress import finish
 
 
@@ -60,7 +60,7 @@ def search_each(names: list[str], options: Namespace, start: Callable[[xr.DataAr
     for number, name in enumerate(names, 1):
         shown = without_secrets(name)
         try:
-            running = start(opened_image(options, name))
+            running = start(opened_frames(options, name))
             tables[shown] = finish(running, f"Searching {number} of {len(names)}")
         except AreaMissed:
             continue

@@ -16,7 +16,7 @@ from .options import add_region_arguments, marked_regions
 from .progress import status
 from .resuming import learned_once
 lazy from ..io.images.image import first_frame, view_of
-lazy from ..io.images.opening import open_bands
+lazy from ..io.images.opening import open_bands, open_frames
 lazy from ..io.tables.shapes import area_in_view
 lazy from ..io.writing.journal import Journal
 lazy from ..learning.marks import read_examples
@@ -75,7 +75,7 @@ def check_choice(options: Namespace) -> None:
 
 def chosen(options: Namespace, image: xr.DataArray, journal: Journal | None) -> Templates:
     if options.template:
-        return from_files(options, [options.image])
+        return from_files(options, options.image)
     image = first_frame(image, "The examples are taken from")
     classes, negatives = read_examples(Path(options.examples), image) if options.examples else ({}, [])
     if marked := marked_regions(options):
@@ -110,7 +110,7 @@ def save(templates: Templates, path: Path) -> None:
     every[0].save(path)
 
 
-def from_files(options: Namespace, images: Sequence[str | list[str]]) -> dict[str, rotlab.Template]:
+def from_files(options: Namespace, images: Sequence[str]) -> dict[str, rotlab.Template]:
     """Each is named after its file, or by its whole path where two files share a name."""
     paths = list(dict.fromkeys(options.template))
     bands = _band_count(images) if options.bands else None
@@ -121,11 +121,11 @@ def from_files(options: Namespace, images: Sequence[str | list[str]]) -> dict[st
     }
 
 
-def _band_count(images: Sequence[str | list[str]]) -> int | None:
+def _band_count(images: Sequence[str]) -> int | None:
     """That of the first image which opens. The search reports those that do not."""
     for image in images:
         with suppress(OSError, ValueError):
-            return open_bands(image, nodata=False).sizes["band"]
+            return len(next(iter(open_frames(image, nodata=False))))
     return None
 
 

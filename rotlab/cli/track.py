@@ -16,7 +16,7 @@ from .progress import compilation, status
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "frames", type=Path, metavar="FRAMES", help="a folder of frames, or a multi-page TIFF"
+        "frames", type=Path, metavar="FRAMES", help="a video, a folder of frames, or a multi-page TIFF"
     )
     add_region_arguments(parser.add_mutually_exclusive_group(required=True))
     parser.add_argument("-o", "--output", type=output_path, required=True, metavar="FILE", help="a .csv file")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 PICTURE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jp2", ".bmp", ".pgm", ".ppm", ".webp")
 IMAGE_SUFFIXES = (*PICTURE_SUFFIXES, ".vrt", ".img", ".ntf", ".gif", ".nc", ".h5", ".zarr")
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv")
 # A folder that holds one of these is a Zarr store.
 ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 

@@ -16,6 +16,7 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from ..display import preview
 from ..geometry.square_view import SquareView
+from ..io.images.footage import Footage
 from ..io.images.image import first_frame, opened, view_of
 from ..io.images.labels import stack_dimension
 from ..io.tables.columns import REJECTED, statuses_of
@@ -70,8 +71,10 @@ def hits(
     """
     if not isinstance(hits, geopandas.GeoDataFrame) or "angle" not in hits:
         raise TypeError(f"hits must be a GeoDataFrame like rotlab.find's, not this {type(hits).__name__}.")
-    image = opened(image)
-    if (along := stack_dimension(image)) and along in hits:
+    image = opened(image, takes_footage=True)
+    if isinstance(image, Footage) and "frame" in hits:
+        hits = hits[hits["frame"] == 0]
+    elif (along := stack_dimension(image)) and along in hits:
         hits = hits[hits[along] == image[along].to_numpy()[0]]
     image = first_frame(image, "The figure shows")
     view = view_of(image)

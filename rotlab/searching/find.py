@@ -27,9 +27,10 @@ def find(
 
     Parameters
     ----------
-    image : path or array
-        A path, or a NumPy, Dask or xarray array. A DataArray with a `time` or `frame` dimension, or
-        a file of several frames, is a stack, and gives one table with that column.
+    image : path, array or iterator
+        A path, or a NumPy, Dask or xarray array. Several frames give one table, whose first column names each
+        hit's: a video, a folder of pictures, an iterator of images, a file of several frames, or a DataArray
+        with a `time` or `frame` dimension.
     template : Template or dict
         One template, or names and templates whose overlapping hits compete.
     threshold : float, optional

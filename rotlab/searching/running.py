@@ -1,5 +1,6 @@
-"""A running search: its tiles go to Dask's workers in waves, for an image or for each frame of a stack."""
+"""A running search: its tiles go to Dask's workers in waves, for an image or for each of several frames."""
 
+import math
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -7,18 +8,17 @@ from typing import Any
 
 import geopandas
 import numpy as np
-import xarray as xr
 
 from .. import limits
 from ..imaging.scene import source_window
 from ..io.images.idle import keeping_files_open
-from ..io.images.image import as_image, opened, scene_of
-from ..io.images.labels import stack_dimension
+from ..io.images.image import scene_of
 from ..tiling.waves import WindowRunner
 from ..tiling.window import Window
 from .checkpoint import Answer, Checkpoint, answer_tile
 from .cores import cut_into_cores
-from .ledger import Detections, Ledger
+from .frames import Frames
+from .ledger import NO_DETECTIONS, Detections, Ledger
 from .plan import Plan, named_templates
 from .table import table_of
 from .top import Demand, highest_floor, rounds
@@ -60,20 +60,15 @@ class Search:
         checkpoint: Any = None,
         **options: Any,
     ) -> None:
-        image, templates = opened(image), named_templates(template)
-        self._stack = stack_dimension(image)
-        self._frames = image if self._stack else None
-        if self._stack and not image.sizes[self._stack]:
-            raise ValueError(f"The stack has no frames along {self._stack!r}.")
-        self._image = as_image(self._frame(0) if self._stack else image)
-        self._plan = plan = Plan.of(scene_of(self._image), templates, **options)
-        whole = image if self._stack else self._image
+        self._frames, templates = Frames(image), named_templates(template)
+        self._plan = plan = Plan.of(scene_of(self._frames.first), templates, **options)
         self._checkpoint = (
-            None if checkpoint is None else Checkpoint(checkpoint, whole, plan, templates.values())
+            None
+            if checkpoint is None
+            else Checkpoint(checkpoint, self._frames.whole, plan, templates.values())
         )
-        cores = cut_into_cores(plan, plan.halo(highest_floor(plan)), first)
-        frames = image.sizes[self._stack] if self._stack else 1
-        self._ledgers = [Ledger(cores, plan.max_overlap) for _ in range(frames)]
+        self._cores = cut_into_cores(plan, plan.halo(highest_floor(plan)), first)
+        self._ledgers: list[Ledger] = []
         self._runner = WindowRunner(answer_tile, plan)
         # Workers idle at the end of each wave, so waves start small only when first hits are wanted soon.
         self._smallest_wave = self._runner.workers * (1 if first else 8)
@@ -120,19 +115,15 @@ class Search:
         state = "running" if not self.done else "done" if self._error is None else "stopped"
         return f"<Search: {state}, {self.progress:.0%}>"
 
-    def _frame(self, number: int) -> xr.DataArray:
-        return self._frames.isel({self._stack: number}, drop=True)  # type: ignore[union-attr]
-
     def run(self) -> None:
         """Do the search on this thread. `find` and `search` call this."""
         try:
-            for number in range(len(self._ledgers)):
-                pixels = (as_image(self._frame(number)) if number else self._image).data
-                self._runner.read_from(pixels)
+            for number, image in enumerate(self._frames):
+                self._runner.read_from(image.data)
                 if self._checkpoint:
-                    self._checkpoint.turn_to(number, pixels)
+                    self._checkpoint.turn_to(number, image.data)
                 self._search_frame(number)
-                self.progress = (number + 1) / len(self._ledgers)
+            self.progress = 1.0
         except BaseException as error:
             self._error = error
         finally:
@@ -140,12 +131,13 @@ class Search:
 
     @keeping_files_open()
     def _search_frame(self, number: int) -> None:
-        searched, total = 0, len(self._ledgers[number].cores)
+        self._ledgers.append(Ledger(self._cores, self._plan.max_overlap))
+        searched, frames = 0, self._frames.count or math.inf
 
         def count_tile() -> None:
             nonlocal searched
             searched += 1
-            self.progress = (number + min(searched / total, 1)) / len(self._ledgers)
+            self.progress = min((number + min(searched / len(self._cores), 1)) / frames, 1)
 
         for ledger, cores, demand, is_look in rounds(self._plan, self._ledgers[number]):
             while cores:
@@ -189,10 +181,7 @@ class Search:
 
     def _table(self) -> geopandas.GeoDataFrame:
         frames = [ledger.survivors()[: self._plan.top] for ledger in self._ledgers]
-        detections = Detections.joined(frames)
+        detections = Detections.joined([NO_DETECTIONS, *frames])
         order = np.argsort(-detections.merit, kind="stable")
-        hits = table_of(self._plan, detections[order], self._image.attrs.get("source"))
-        if self._stack:
-            labels = self._frames[self._stack].to_numpy()  # type: ignore[index]
-            hits.insert(0, self._stack, np.repeat(labels, list(map(len, frames)))[order])
-        return hits
+        hits = table_of(self._plan, detections[order], self._frames.whole.attrs.get("source"))
+        return self._frames.labelled(hits, np.repeat(np.arange(len(frames)), list(map(len, frames)))[order])

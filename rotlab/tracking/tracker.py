@@ -196,8 +196,8 @@ def track(frames: Any, region: Region) -> xr.Dataset:
     ----------
     frames : array, DataArray, iterable or path
         A (frame, y, x) or (frame, y, x, channel) array, a DataArray with a `frame` or `time` dimension,
-        any iterable of images, or the path of a multi-page TIFF or of a folder of frames, which are taken
-        in natural order (2.png before 10.png). Frames are read one at a time.
+        any iterable of images, or the path of a video, a multi-page TIFF or a folder of frames, which are
+        taken in natural order (2.png before 10.png). Frames are read one at a time.
     region : Region
         The object in the first frame. Some background in it does no harm.
 

@@ -59,7 +59,7 @@ def test_an_older_output_stays_if_every_image_fails(command):
 def test_the_advice_for_a_folder_works(command):
     assert "no images" in command.fails("find scenes --each --template chip.png")
     pictures(a=1, b=1)
-    advice = command.fails("find scenes --template chip.png")
+    advice = command.fails("edges scenes -o edges.tif")
     assert "--each" in advice and "*.png" in advice
     assert "--each" in command.fails("find scenes/*.png --template chip.png")
     assert "b.png" in command.succeeds("find scenes/*.png --each --template chip.png")

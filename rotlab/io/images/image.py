@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ from ...imaging.bands import picked_bands
 from ...imaging.scene import Scene
 from ...tiling.sources import reader_of
 from .arrays import from_labelled, from_pillow, from_unlabelled, is_ready, only_image
+from .footage import Footage, is_footage
 from .labels import band_labels, stack_dimension
-lazy from .opening import open_bands
+lazy from .opening import open_bands, open_frames
 
 
 def as_image(image: Any, *, keep_alpha: bool = False) -> xr.DataArray:
@@ -37,8 +39,14 @@ def as_image(image: Any, *, keep_alpha: bool = False) -> xr.DataArray:
     return image if is_ready(image) else from_labelled(image, keep_alpha=keep_alpha)
 
 
-def opened(image: Any) -> Any:
-    """An array, which may be a stack of frames, for anything that stands for one."""
+def opened(image: Any, *, takes_footage: bool = False) -> Any:
+    """An array, which may be a stack of frames, for anything that stands for one; or else `Footage`."""
+    if isinstance(image, Footage | Iterator):
+        if not takes_footage:
+            raise TypeError("One image or array is needed here, not a sequence of frames. Choose a frame.")
+        return image if isinstance(image, Footage) else Footage.of_iterator(image)
+    if takes_footage and is_footage(image):
+        return open_frames(image)
     if _is_path(image) or (isinstance(image, list | tuple) and image and all(map(_is_path, image))):
         return open_bands(image)
     if isinstance(image, Image.Image):
@@ -53,11 +61,13 @@ def opened(image: Any) -> Any:
 
 def first_frame(image: Any, purpose: str | None = None) -> xr.DataArray:
     """`as_image` that takes the first frame of a stack, and says so if it is given a `purpose` for it."""
-    image = opened(image)
-    if along := stack_dimension(image):
-        if purpose and image.sizes[along] > 1:
-            warnings.warn(f"The image has {image.sizes[along]} frames. {purpose} the first.", stacklevel=3)
-        image = image.isel({along: 0}, drop=True)
+    image, count = opened(image, takes_footage=not isinstance(image, Iterator)), 1
+    if isinstance(image, Footage):
+        image, count = next(iter(image)), image.count or 1
+    elif along := stack_dimension(image):
+        image, count = image.isel({along: 0}, drop=True), image.sizes[along]
+    if purpose and count > 1:
+        warnings.warn(f"The image has {count} frames. {purpose} the first.", stacklevel=3)
     return as_image(image)
 
 

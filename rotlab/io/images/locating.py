@@ -34,7 +34,7 @@ def expanded(path: Paths) -> list[str]:
             cause = "no file matches it" if glob.has_magic(str(local)) else "there is no such file"
             raise FileNotFoundError(f"Cannot open {path}: {cause}.")
         return tiles
-    if local.is_dir() and not is_zarr(str(local)):
+    if is_folder(local):
         raise IsADirectoryError(f"Cannot open {path}: it is a folder. {_advice_for(local)}")
     if local.is_file() and not local.stat().st_size:
         raise OSError(f"Cannot open {path}: the file is empty.")
@@ -60,6 +60,12 @@ def _advice_for(folder: Path) -> str:
         "To search its images one by one, use rotlab find with --each. If they are adjoining tiles of one "
         f'map, give the pattern "{pattern}".'
     )
+
+
+def is_folder(path: str | os.PathLike[str]) -> bool:
+    """Whether a path is that of a folder of files, which a Zarr store is not."""
+    local = Path(path).expanduser()
+    return local.is_dir() and not is_zarr(str(local))
 
 
 def is_zarr(path: str) -> bool:

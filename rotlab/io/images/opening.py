@@ -1,9 +1,11 @@
 """Opening files as lazy images."""
 
 import numbers
+import os
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,20 +16,22 @@ from ...checks import check_number
 from ...geometry.georeference import GRID_MAPPING, georeference_of, rulers
 from ...geometry.orientation import ORIENTATION
 from ...tiling.sources import without_band_axis
-from ..paths import without_secrets
+from ..paths import PICTURE_SUFFIXES, without_secrets
 from .animations import animation_frames, is_animated
 from .arrays import DIMENSIONS, from_labelled, from_unlabelled, only_image
 from .collar import has_collar
 from .files import Bands, FileSource, band_numbers
+from .footage import Footage, Frame, is_video, pictures_in
 from .handles import OpenFile
 from .idle import keeping_files_open
-from .labels import band_labels, band_names, stack_dimension
-from .locating import Paths, expanded, is_gdals_zarr, is_zarr
+from .labels import STACK_DIMENSIONS, band_labels, band_names, stack_dimension
+from .locating import Paths, expanded, is_folder, is_gdals_zarr, is_zarr
 from .mosaic import MosaicSource
 from .nodata import NodataRule, can_hold
 from .orientation import TurnedSource, orientation_of
 from .parts import frames_of, variables_of
 from .reader import Reader
+from .video import frame_count, video_frames
 lazy from .stores import open_store
 
 
@@ -64,9 +68,7 @@ def open_image(
     >>> rotlab.open_image(path, bands="green").shape
     (256, 256)
     """
-    image = open_bands(path, bands=bands, nodata=nodata)
-    if pixel_size is not None:
-        image = _with_pixel_size(image, check_number("pixel_size", pixel_size, 1e-12))
+    image = _with_pixel_size(open_bands(path, bands=bands, nodata=nodata), pixel_size)
     if image.sizes["band"] > 1:
         return image
     flat = image.isel(band=0, drop=True)
@@ -78,9 +80,12 @@ def open_image(
 @keeping_files_open()
 def open_bands(path: Paths, *, bands: Bands = None, nodata: float | None = None) -> xr.DataArray:
     """`open_image`, always with a band axis."""
-    if nodata is True or not (nodata is None or isinstance(nodata, numbers.Real)):
-        raise TypeError(f"nodata must be a number, or False for none, not {nodata!r}.")
     paths = expanded(path)
+    if is_video(paths[0]):
+        raise ValueError(
+            f"{without_secrets(paths[0])} is a video, but one image is needed here. "
+            "rotlab.open_frames gives its frames."
+        )
     frames = list(Opener(nodata).frames(paths, bands))
     along = "time" if "time" in frames[0].coords else "frame"
     image = _joined(frames, along) if len(frames) > 1 else frames[0].drop_vars(along, errors="ignore")
@@ -92,7 +97,61 @@ def open_bands(path: Paths, *, bands: Bands = None, nodata: float | None = None)
     return image
 
 
-def _with_pixel_size(image: xr.DataArray, metres: float) -> xr.DataArray:
+def open_frames(
+    path: str | os.PathLike[str],
+    *,
+    bands: Bands = None,
+    nodata: float | None = None,
+    pixel_size: float | None = None,
+) -> Footage:
+    """Open a video or a folder of pictures, to be read one frame at a time.
+
+    `find` and `track` take such a path as it is. This adds the options, and lets you loop over the frames.
+
+    Parameters
+    ----------
+    path : path or URL
+        A video, which needs the extra `video`; a folder of pictures, which are taken in natural order
+        (2.png before 10.png); or a file of several frames.
+    bands, nodata, pixel_size
+        As for `open_image`.
+
+    Returns
+    -------
+    iterable of xarray.DataArray
+        (band, y, x) frames. Each loop over it reads them anew.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> Path("frames").mkdir()
+    >>> for number in range(3):
+    ...     _ = rotlab.write(rotlab.samples.airfield(256, seed=number)[0], f"frames/{number}.tif")
+    >>> [frame.shape for frame in rotlab.open_frames("frames", bands="green")]
+    [(1, 256, 256), (1, 256, 256), (1, 256, 256)]
+    """
+    pictures = [str(picture.absolute()) for picture in pictures_in(path)]
+    if not pictures and is_folder(path):
+        raise ValueError(f"{path} holds no frames: no name in it ends in {', '.join(PICTURE_SUFFIXES)}.")
+    files, opener = pictures or expanded(path), Opener(nodata)
+
+    def read() -> Iterator[Frame]:
+        for file in files:
+            name = without_secrets(file)
+            labels = {"file": Path(file).name} if pictures else {}
+            for image in opener.frames(expanded(file), bands):
+                times = {"seconds": float(image.time)} if is_video(file) else {}
+                image = image.drop_vars(STACK_DIMENSIONS, errors="ignore").assign_attrs(source=name)
+                yield Frame(_with_pixel_size(image, pixel_size), labels | times)
+
+    count = frame_count(files[0]) if is_video(files[0]) else len(pictures) or None
+    return Footage(read, count, pictures or without_secrets(files[0]))
+
+
+def _with_pixel_size(image: xr.DataArray, metres: float | None) -> xr.DataArray:
+    if metres is None:
+        return image
+    metres = check_number("pixel_size", metres, 1e-12)
     georeference = georeference_of(image)
     if georeference is None or georeference.crs is None:
         return image.assign_coords(rulers(image.shape, metres))
@@ -107,6 +166,8 @@ class Opener:
     """Opens the frames of one image or sequence. What it must guess, it guesses from the first."""
 
     def __init__(self, nodata: float | None = None) -> None:
+        if nodata is True or not (nodata is None or isinstance(nodata, numbers.Real)):
+            raise TypeError(f"nodata must be a number, or False for none, not {nodata!r}.")
         self._nodata = nodata
         self._has_collar: bool | None = None
 
@@ -114,6 +175,8 @@ class Opener:
         """Each (band, y, x) frame of a file or store, or of a mosaic of files."""
         if len(paths) == 1 and is_zarr(paths[0]) and not is_gdals_zarr(paths[0]):
             return self._stored_frames(paths[0], bands)
+        if is_video(paths[0]):
+            return self._video_frames(paths[0], bands)
         if len(paths) == 1 and is_animated(paths[0]):
             return (_chosen(frame, bands, paths[0]) for frame in animation_frames(paths[0]))
         files = [OpenFile(path) for path in paths]
@@ -122,6 +185,12 @@ class Opener:
         if frames_of(files[0]):
             return self._pages(files, bands)
         return iter([self._labelled([FileSource(file, bands, self._nodata) for file in files])])
+
+    def _video_frames(self, path: str, bands: Bands) -> Iterator[xr.DataArray]:
+        for pixels, seconds in video_frames(path):
+            rule = _given_rule(self._nodata, pixels.dtype)
+            image = from_labelled(xr.DataArray(pixels, dims=DIMENSIONS), rule)
+            yield _chosen(image, bands, without_secrets(path)).assign_coords(time=seconds)
 
     def _variables(self, files: list[OpenFile], bands: Bands) -> Iterator[xr.DataArray]:
         listed = [variables_of(file) for file in files]

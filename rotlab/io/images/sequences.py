@@ -2,23 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
-from ..paths import PICTURE_SUFFIXES, without_secrets
-from .labels import STACK_DIMENSIONS, stack_dimension
-lazy from .locating import expanded, images_in, is_zarr
-lazy from .opening import Opener
-
-_VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm")
+from ..paths import without_secrets
+from .footage import is_footage
+from .labels import stack_dimension
+lazy from .opening import open_frames
 
 
 def each_frame(frames: Any) -> tuple[Iterator[Any], dict[str, Any]]:
     """The images of a sequence, and the coordinates along `frame` that it brings."""
     if isinstance(frames, str | os.PathLike):
-        return _read(os.fspath(frames)), {}
+        return _read(frames), {}
     if getattr(frames, "ndim", 3) not in (3, 4):
         raise ValueError(
             f"An array of frames is (frame, y, x) or (frame, y, x, channel), but this one is {frames.shape}."
@@ -37,29 +34,17 @@ def each_frame(frames: Any) -> tuple[Iterator[Any], dict[str, Any]]:
         return (frames[number] for number in range(frames.shape[0])), {}
     if not isinstance(frames, Iterable) or isinstance(frames, xr.Dataset):
         raise TypeError(
-            "frames must be an array, a DataArray, an iterable of images, or the path of a folder or a "
-            f"multi-page TIFF, not {type(frames).__name__}."
+            "frames must be an array, a DataArray, an iterable of images, or the path of a video, "
+            f"a folder or a multi-page TIFF, not {type(frames).__name__}."
         )
     return iter(frames), {}
 
 
-def _read(path: str) -> Iterator[xr.DataArray]:
-    """The frames of a folder of pictures, or of one file or store that holds several."""
-    folder, opener = Path(path).expanduser(), Opener()
-    is_folder = folder.is_dir() and not is_zarr(str(folder))
-    if folder.suffix.lower() in _VIDEO_SUFFIXES:
-        raise ValueError(f"{without_secrets(path)} is a video. Pass its decoded frames.")
+def _read(path: str | os.PathLike[str]) -> Iterator[xr.DataArray]:
+    """The frames of a video, of a folder of pictures, or of one file or store that holds several."""
     count = 0
-    for name in _pictures_in(folder) if is_folder else [path]:
-        for frame in opener.frames(expanded(name)):
-            count += 1
-            yield frame.drop_vars(STACK_DIMENSIONS, errors="ignore").compute(scheduler="synchronous")
-    if count < 2 and not is_folder:
-        raise ValueError(f"{without_secrets(path)} does not hold a frame on each of several pages.")
-
-
-def _pictures_in(folder: Path) -> list[Path]:
-    paths = [path for path in images_in(folder) if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file()]
-    if not paths:
-        raise ValueError(f"{folder} holds no frames: no name in it ends in {', '.join(PICTURE_SUFFIXES)}.")
-    return paths
+    for frame in open_frames(path):
+        count += 1
+        yield frame.compute(scheduler="synchronous")
+    if count < 2 and not is_footage(path):
+        raise ValueError(f"{without_secrets(os.fspath(path))} has no frames on several pages.")
