@@ -4,4 +4,4 @@
   type: notebook
   source: rotlab-viewer.ipynb
   icon: rotlab.svg
-  catalog: Notebook
+  catalog: rotlab  # under Notebook, JupyterLab shows only the icons of kernels

@@ -1,9 +1,13 @@
 """`rotlab lab`: the tutorials in a folder of the user's own, open in JupyterLab."""
 
 import os
+import re
 import shutil
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
+lazy from jupyter_server.serverapp import ServerApp
 lazy from jupyterlab.labapp import LabApp
 
 from .io.writing.atomic import atomic_path
@@ -29,7 +33,25 @@ def copy_tutorials(folder: Path) -> list[Path]:
     return [folder / tutorial.name for tutorial in tutorials()]
 
 
-def open_lab(folder: str | os.PathLike[str] | None = None) -> None:
-    """Copy the tutorials to a folder and run JupyterLab there, on the first, until it is shut down."""
-    root = Path(DEFAULT_FOLDER if folder is None else folder).expanduser().resolve()
-    LabApp.launch_instance([str(copy_tutorials(root)[0]), f"--ServerApp.root_dir={root}"])
+def folder_and_options(words: Sequence[str]) -> tuple[str | None, list[str]]:
+    """The word that is neither an option of Jupyter's nor the value of one, and the other words."""
+    flags = {f"--{name}" for name in (*LabApp().flags, *ServerApp().flags)}
+    folders: list[str] = []
+    options: list[str] = []
+    for previous, word in pairwise(["", *words]):
+        is_value = previous.startswith("-") and "=" not in previous and previous not in flags
+        (options if word.startswith("-") or is_value else folders).append(word)
+    if len(folders) > 1:
+        raise ValueError(f"Name one folder, not {' and '.join(folders)}. Put a name with spaces in quotes.")
+    return next(iter(folders), None), options
+
+
+def open_lab(folder: str | os.PathLike[str] | None = None, options: Sequence[str] = ()) -> None:
+    """Copy the tutorials to a folder and run JupyterLab, on the first of them, until it is shut down.
+
+    It shows the working folder, where the user's images are likely to be, unless the tutorials lie outside.
+    """
+    folder, here = Path(DEFAULT_FOLDER if folder is None else folder).expanduser().resolve(), Path.cwd()
+    if not any(re.match(r"--(notebook-dir|\w+\.(root|notebook)_dir)", option) for option in options):
+        options = [f"--ServerApp.root_dir={here if folder.is_relative_to(here) else folder}", *options]
+    LabApp.launch_instance([str(copy_tutorials(folder)[0]), *options])

@@ -51,6 +51,22 @@ class Notebook:
         page.on("console", self._note_widget_error)
         page.route(lambda url: not url.startswith(local), self._refuse)
 
+    def open(self, url):
+        """Load the page, and wait for the notebook's kernel."""
+        self._url = url
+        self.page.goto(url)
+        self.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+        )
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+        self.page.evaluate("jupyterapp.shell.collapseLeft()")
+
+    def reopen(self):
+        """Save, shut the kernel down, and open the notebook again."""
+        self.command("docmanager:save")
+        self.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+        self.open(self._url)
+
     def run(self, code):
         """Run `code` in a new cell, wait for it, and return its outputs as they would be saved."""
         outputs = self.page.evaluate(_RUN_CELL, code)
@@ -97,8 +113,11 @@ class Lab:
         self._numbers = itertools.count()
 
     @contextlib.contextmanager
-    def notebook(self, *, width=1280, height=1000, scale=1):
-        """A new, empty notebook with a kernel of its own, in a window of this size in CSS pixels."""
+    def notebook(self, *, width=1280, height=1000, scale=1, interface="lab"):
+        """A new, empty notebook with a kernel of its own, in a window of this size in CSS pixels.
+
+        The `interface` is "lab", or "notebooks" for Notebook 7.
+        """
         name = f"notebook{next(self._numbers)}"
         kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
         notebook = {"cells": [], "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}
@@ -108,12 +127,8 @@ class Lab:
             context.set_default_timeout(PATIENCE * 1000)
             page = context.new_page()
             notebook = Notebook(page, self._origin, self.folder)
-            page.goto(f"{self._origin}{BASE_URL}lab/workspaces/{name}/tree/{name}.ipynb?token={self._token}")
-            page.wait_for_function(
-                "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
-            )
-            page.wait_for_selector("#jupyterlab-splash", state="detached")
-            page.evaluate("jupyterapp.shell.collapseLeft()")
+            route = f"lab/workspaces/{name}/tree" if interface == "lab" else interface
+            notebook.open(f"{self._origin}{BASE_URL}{route}/{name}.ipynb?token={self._token}")
             try:
                 yield notebook
             finally:
@@ -150,15 +165,16 @@ def _server(folder, token):
         "--no-browser",
         "--allow-root",
         "--ip=127.0.0.1",
-        "--port=0",
+        *("--port", "0"),
         f"--ServerApp.base_url={BASE_URL}",
         "--LabApp.expose_app_in_browser=True",
+        "--JupyterNotebookApp.expose_app_in_browser=True",
         "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
     with (home / "server.log").open("w") as log:
         server = subprocess.Popen(
-            [sys.executable, "-m", "jupyterlab", *options],
+            [sys.executable, "-m", "rotlab", "lab", *options],
             cwd=folder,
             env={**os.environ, **private, "JUPYTER_TOKEN": token},
             stdout=log,

@@ -1,14 +1,26 @@
-"""Copy the tutorials to a folder, never over your edits, and open JupyterLab there."""
+"""Copy the tutorials to a folder, never over your edits, and open them in JupyterLab.
 
+examples:
+  rotlab lab
+  rotlab lab my-tutorials --port 8899 --no-browser --allow-root
+"""
+
+import re
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-lazy from ..lab import open_lab
+lazy from .. import lab
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", type=Path, metavar="FOLDER", help="default: rotlab-tutorials")
+    # Options that this parser lacks then count as plain words, and stay in order with their values.
+    parser._negative_number_matcher = re.compile("-")
+    parser.add_argument(
+        "words",
+        nargs="*",
+        metavar="FOLDER OPTION",
+        help="the folder (default: rotlab-tutorials), and any options of `jupyter lab`",
+    )
 
 
 def run(options: Namespace) -> None:
-    open_lab(options.folder)
+    lab.open_lab(*lab.folder_and_options(options.words))

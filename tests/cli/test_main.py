@@ -2,9 +2,7 @@ import os
 import signal
 import subprocess
 import sys
-import types
 import warnings
-from pathlib import Path
 
 import pytest
 
@@ -59,8 +57,14 @@ def test_termination_removes_an_unfinished_output(command, monkeypatch):
 
 
 def test_lab_opens_the_folder(command, monkeypatch):
-    opened = []
-    monkeypatch.setitem(sys.modules, "rotlab.lab", types.SimpleNamespace(open_lab=opened.append))
-    command.succeeds("lab")
-    command.succeeds("lab mine")
-    assert opened == [None, Path("mine")]
+    monkeypatch.setattr("rotlab.lab.open_lab", lambda *arguments: print(*arguments))
+    for line, expected in {
+        "": "None []",
+        "mine": "mine []",
+        "--port 8899": "None ['--port', '8899']",
+        "--allow-root mine --ip=::1": "mine ['--allow-root', '--ip=::1']",
+        "--no-browser --ServerApp.port 9 mine": "mine ['--no-browser', '--ServerApp.port', '9']",
+    }.items():
+        assert command.succeeds(f"lab {line}") == f"{expected}\n"
+    assert "one folder" in command.fails("lab my tutorials")
+    assert "--port" in command.succeeds("lab --help")

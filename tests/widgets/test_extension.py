@@ -5,7 +5,6 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from wine import needs_jupyter
 
-import rotlab
 from rotlab.lab import open_lab, tutorials
 
 
@@ -30,11 +29,14 @@ def test_the_magic_takes_a_variable_or_a_path(shell):
 
 
 def test_the_magic_keeps_backslashes_and_quoted_names(shell, monkeypatch):
-    monkeypatch.setattr(rotlab, "explore", lambda image, hits: (image, hits))
+    monkeypatch.setattr("rotlab.extension.explore", lambda image, hits: (image, hits))
     shell.user_ns["scan"] = np.eye(40)
     for line, expected in {
         r"C:\new\a.tif --hits \\nas\b.csv": (r"C:\new\a.tif", r"\\nas\b.csv"),
         r"'C:\my  maps\a.tif' --hits 'scan'": (r"C:\my  maps\a.tif", "scan"),
+        "my  scan -2.tif --hits=my hits.csv": ("my  scan -2.tif", "my hits.csv"),
+        "--hits 'my hits.csv' my scan.tif": ("my scan.tif", "my hits.csv"),
+        "": (None, None),
         '"scan" --hits Ann\'s.csv': ("scan", "Ann's.csv"),
     }.items():
         assert shell.run_line_magic("rotlab", line) == expected
@@ -52,7 +54,7 @@ def test_lab_opens_the_quick_start_and_keeps_edits(tmp_path, monkeypatch):
     monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", launches.append)
     open_lab(None)
     first, second, *_ = sorted(folder.iterdir())
-    assert launches == [[str(folder / "01-quickstart.ipynb"), f"--ServerApp.root_dir={folder}"]]
+    assert launches == [[str(folder / "01-quickstart.ipynb"), f"--ServerApp.root_dir={tmp_path}"]]
     first.write_text("my edits")
     second.unlink()
     open_lab(folder)
