@@ -68,7 +68,7 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
 
     def allow_loading_again() -> None:
         """Loading twice does no harm, but IPython would protest each time that the cell is rerun."""
-        shell.extension_manager.loaded.discard("rotlab")
+        shell.extension_manager.loaded.discard("rotlab")  # type: ignore[union-attr]
         shell.events.unregister("post_execute", allow_loading_again)
 
     shell.register_magics(RotlabMagics)
