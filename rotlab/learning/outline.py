@@ -179,7 +179,6 @@ class OutlineFitter:
             reframed(one, found, self._reference.pose(0), self.sample.optics.cell)
             for one in (self.screen(training.objects, training.weights), scorer)
         )
-        scorer = self._with_weighty_ends(scorer)
         step = self.alignment.sides.min() / 16
         objects, negatives = (
             self.features(shaken(poses, step), TRIALS) for poses in (training.objects, self.negatives)
@@ -203,20 +202,6 @@ class OutlineFitter:
             adopted,
             flattery[count:],
         )
-
-    def _with_weighty_ends(self, scorer: Filter) -> Filter:
-        """A long object's ends are little of its outline, but they alone give its length."""
-        sides = self.alignment.sides / self.sample.optics.cell
-        if sides.max() < settings.ENDED * sides.min():
-            return scorer
-        past_end = abs(scorer.points[:, sides.argmax()]) - sides.max() / 2
-        weights = scorer.weights * np.interp(past_end, (-2.5, -1), (1, settings.END_WEIGHT))[:, None]
-        # The background and the reference keep their evidence.
-        background = self.sample.describe(self.textured, scorer.points).mean(axis=0)
-        contrast = self.sample.describe(self._reference, scorer.points)[0] - background
-        weights *= np.vdot(scorer.weights, contrast) / np.vdot(weights, contrast)
-        zero = scorer.zero + float(np.vdot(weights - scorer.weights, background))
-        return Filter(scorer.points, weights.astype(np.float32), zero)
 
     def _anchor_share(self, share: float) -> float:
         """The more examples there are, the less the finds can add to them."""

@@ -25,10 +25,8 @@ SCREENED = 1.35
 SMALLER_AS_GOOD, LARGER_AS_GOOD = 0.93, 0.75
 # Length over width may differ from the example's by the square of this, as the shortest and longest buses do.
 MOST_STRETCH = 1.5
-# From this length over width on, an object's ends weigh the second times as much as its sides. The lengths of
-# lorries were then 4.4% off, and 5.7% with equal weights. At three times, cars were missed.
-ENDED, END_WEIGHT = 2.0, 1.7
-# The sizes of hits are corrected by how the examples measure, but by no more than this ratio.
+# The sizes of hits are corrected by how the examples measure, but by no more than this ratio. The worst
+# example on the tuning scenes, a ship with a wake, came out 26% too long.
 MOST_GAUGE = 1.3
 
 # The outline

@@ -178,6 +178,18 @@ def test_each_hit_is_measured(depot):
     assert np.median(abs(60 / buses[:, 3] - 1)) > 0.15  # as the example's own box would be
 
 
+def test_an_example_is_found_at_its_marked_size_despite_a_wake():
+    image, random = np.random.default_rng(0).normal(60, 3, (480, 600)), np.random.default_rng(1)
+    places = grid(image.shape, 120, 0)
+    angles = random.uniform(0, 360, len(places))
+    for (row, col), angle in zip(places, angles, strict=True):
+        draw(image, [((-20, 0), (50, 0), 9)], row, col, angle, paint=200)
+        draw(image, [((-20, 0), (20, 0), 9)], row, col, angle, paint=220)
+    hits = rotlab.find(image, rotlab.learn(image, [rotlab.Region(*places[0], 49, 9, angles[0])]))
+    assert len(hits) == len(places)
+    assert hits[["height", "width"]].iloc[0].tolist() == pytest.approx([49, 9], rel=0.01)
+
+
 def test_classes_share_one_template_and_no_object(depot, tmp_path):
     image, vehicles, regions = depot
     template = rotlab.learn(image, {"bus": regions[:6:2], "car": regions[1:6:2]})

@@ -69,8 +69,8 @@ def hit_table(
             batch = places[start : start + _BATCH]
             corners = view.outlines_to_map(boxes[batch], *outline)
             footprints[batch] = shapely.polygons(np.stack(corners, axis=-1))
-    geometry = geopandas.array.GeometryArray(footprints, crs=view.crs)
-    return geopandas.GeoDataFrame(columns, geometry=geometry, copy=False)
+    columns["geometry"] = geopandas.array.GeometryArray(footprints, crs=view.crs)
+    return geopandas.GeoDataFrame(columns, geometry="geometry", copy=False)
 
 
 def boxes_of(hits: pd.DataFrame, view: SquareView) -> Boxes:
