@@ -5,12 +5,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 import rotlab
 
 from .harness import best_time, one_core, one_time, report
 from .peers import corrmatch_find
+from .scenes import grey
 
 # The right count, the options, and the pyramid matcher's published time in ms.
 SCENES = {
@@ -22,10 +22,6 @@ SCENES = {
 }
 # What OpenCV's TM_CCORR cost on the machine that gave those times.
 _REFERENCE_NS = 3.6
-
-
-def grey(path: Path) -> np.ndarray:
-    return np.array(Image.open(path).convert("L"))
 
 
 def scene_row(folder: Path, number: int, slowness: float) -> dict:

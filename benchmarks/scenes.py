@@ -8,6 +8,10 @@ import pandas as pd
 from PIL import Image
 
 
+def grey(path: Path) -> np.ndarray:
+    return np.array(Image.open(path).convert("L"))
+
+
 def clutter(data: Path, side: int, *, colour: bool = False, name: str = "airbus_38ff8d64.jpg") -> np.ndarray:
     """A square of an airport, mirrored outwards if it must be larger than the scene."""
     scene = np.array(Image.open(data / "aerial" / name).convert("RGB" if colour else "L"))

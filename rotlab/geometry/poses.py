@@ -106,4 +106,37 @@ class Poses(Columns):
         return self[self.score.reshape(count, size).argmax(axis=0) * size + np.arange(size)]
 
 
+# An outline is followed through a search by up to so many of its points, each of them one bit of a pose.
+TRACED_POINTS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Fits(Poses):
+    """Poses with their standard errors, and the points of their template's outline that are `found` there."""
+
+    row_se: np.ndarray
+    col_se: np.ndarray
+    angle_se: np.ndarray
+    found: np.ndarray
+
+    @staticmethod
+    def of_poses(poses: Poses, errors: ArrayLike = np.nan, found: np.ndarray | None = None) -> Fits:
+        """From (3, pose) errors of row, column and angle, and (pose, point) flags."""
+        bits = np.zeros((len(poses), TRACED_POINTS // 8), np.uint8)
+        if found is not None:
+            bits[:, : -(-found.shape[1] // 8)] = np.packbits(found, axis=1, bitorder="little")
+        columns = *np.full((3, len(poses)), errors, np.float32), bits.view(f"S{bits.shape[1]}")[:, 0]
+        return Fits(*vars(poses).values(), *columns)
+
+    @property
+    def found_bits(self) -> np.ndarray:
+        """(pose, byte) flags, with the first point in the lowest bit."""
+        return np.ascontiguousarray(self.found).view(np.uint8).reshape(-1, TRACED_POINTS // 8)
+
+    @property
+    def found_flags(self) -> np.ndarray:
+        """(pose, point) flags."""
+        return np.unpackbits(self.found_bits, axis=1, bitorder="little").astype(bool)
+
+
 NO_POSES = Poses.at([], [])

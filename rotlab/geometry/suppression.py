@@ -1,11 +1,22 @@
 """Non-maximum suppression: keeping one pose for each peak, and one box for each object."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..kernels.suppression import ROUND_CORNERS, empty_grid, suppress, thin
+from ..kernels.claims import claim_edges
+from ..kernels.suppression import ROUND_CORNERS, SETTLED, empty_grid, suppress, thin
 from .boxes import Boxes
-from .poses import Poses
+from .poses import TRACED_POINTS, Poses
+
+
+class Trace(NamedTuple):
+    """Points along a template's outline. Lengths are in heights of its footprint."""
+
+    points: np.ndarray  # rows of down and right, of the two parts of the normal, and of weights
+    spacing: float  # between points
+    tolerance: float  # within which two edges are one
 
 
 def distinct(
@@ -32,9 +43,9 @@ def survivors(boxes: Boxes, scores: np.ndarray, max_overlap: float, groups: Arra
     Overlap is intersection over union. Between boxes with the same number in `groups`, unless that is
     negative, the larger counts as no larger than the smaller, so that one cannot lie inside another,
     and long boxes may overlap far less end to end.
-    Equal scores are ordered by row, then column.
+    Boxes whose number is `SETTLED` never suppress each other. Equal scores are ordered by row, then column.
     """
-    order = np.lexsort((boxes.col, boxes.row.round(1), -scores))
+    order = _best_first(boxes, scores)
     if len(order) < 2:
         return order
     boxes = boxes[order]
@@ -50,3 +61,32 @@ def survivors(boxes: Boxes, scores: np.ndarray, max_overlap: float, groups: Arra
         poses, footprints, 2 * radius.max(), float(max_overlap), grid, np.empty((3, 4 * ROUND_CORNERS, 2))
     )
     return order[kept]
+
+
+def unexplained(
+    boxes: Boxes,
+    scores: np.ndarray,
+    max_overlap: float,
+    traces: dict[int, Trace],
+    numbers: np.ndarray,
+    found_bits: np.ndarray,
+) -> np.ndarray:
+    """Indices, best first, of the hits of whose edges better survivors explain no more than `max_overlap`.
+
+    Each hit has the footprint in `boxes`, the trace that `numbers` names, and a bit for each point it found.
+    """
+    order = _best_first(boxes, scores)
+    if len(order) < 2:
+        return order
+    points, lengths = np.zeros((max(traces) + 1, 5, TRACED_POINTS), np.float32), np.zeros((max(traces) + 1, 2))
+    for number, trace in traces.items():
+        points[number, :, : trace.points.shape[1]], lengths[number] = trace.points, trace[1:]
+    table = np.column_stack([boxes.row, boxes.col, boxes.angle, boxes.height, boxes.width])[order]
+    *_, kept = grid = empty_grid(len(order))
+    side, work = np.hypot(boxes.height, boxes.width).max(), np.empty((2, 5, TRACED_POINTS), np.float32)
+    claim_edges(table, numbers[order], found_bits[order], points, lengths, side, float(max_overlap), grid, work)
+    return order[kept]
+
+
+def _best_first(boxes: Boxes, scores: np.ndarray) -> np.ndarray:
+    return np.lexsort((boxes.col, boxes.row.round(1), -scores))

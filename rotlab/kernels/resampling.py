@@ -43,7 +43,7 @@ def _cubic_slopes(t: Vector) -> Vector:
 
 
 @inlined
-def _dot(a: Vector, b: Vector) -> Vector:
+def dot(a: Vector, b: Vector) -> Vector:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
 
 
@@ -82,17 +82,17 @@ def sample(planes: np.ndarray, band: int, top: int, left: int, down: Vector, rig
         across, across_slope = _cubic_weights(right - cols), _cubic_slopes(right - cols)
         at = band * height * width
         a = gather_runs(planes, at, width, y, x)
-        first, first_slope = _dot(a, across), _dot(a, across_slope)
+        first, first_slope = dot(a, across), dot(a, across_slope)
         a = gather_runs(planes, at + width, width, y, x)
-        second, second_slope = _dot(a, across), _dot(a, across_slope)
+        second, second_slope = dot(a, across), dot(a, across_slope)
         a = gather_runs(planes, at + 2 * width, width, y, x)
-        third, third_slope = _dot(a, across), _dot(a, across_slope)
+        third, third_slope = dot(a, across), dot(a, across_slope)
         a = gather_runs(planes, at + 3 * width, width, y, x)
-        values = first, second, third, _dot(a, across)
+        values = first, second, third, dot(a, across)
         weights = _cubic_weights(down - rows)
-        value = where_greater(inside, 0, _dot(values, weights), np.nan)
-        slope_down = _dot(values, _cubic_slopes(down - rows))
-        slope_right = _dot((first_slope, second_slope, third_slope, _dot(a, across_slope)), weights)
+        value = where_greater(inside, 0, dot(values, weights), np.nan)
+        slope_down = dot(values, _cubic_slopes(down - rows))
+        slope_right = dot((first_slope, second_slope, third_slope, dot(a, across_slope)), weights)
     if not all_greater(np.inf, abs(value)):
         slope_down = where_greater(np.inf, abs(value), slope_down, 0)
         slope_right = where_greater(np.inf, abs(value), slope_right, 0)

@@ -11,9 +11,12 @@ ROW, COL, ANGLE, SCORE = range(4)
 # The columns of a table of footprints. The radius is that of the circle round one.
 HEIGHT, WIDTH, IS_ROUND, AREA, RADIUS, GROUP = range(6)
 
+# The group of boxes whose rivalry with each other has been settled in another way.
+SETTLED = -2
+
 ROUND_CORNERS = 24
 # Hits whose centres are closer than this share of the narrower footprint are one object.
-_SAME_CENTRE = 0.2
+SAME_CENTRE = 0.2
 # Boxes this many times as long as they are wide have two ends that can lie at any distance, as a bus's do.
 LONG = 2.5
 # Loose boxes round neighbours overlap side by side, but two halves of one long object overlap end to end. So
@@ -30,7 +33,7 @@ def empty_grid(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @inlined
-def _slot(poses: np.ndarray, index: int, side: float, neighbour: int, newest: np.ndarray) -> int:
+def slot(poses: np.ndarray, index: int, side: float, neighbour: int, newest: np.ndarray) -> int:
     """The slot of one of the nine cells round a pose. The fifth is its own."""
     row, col = math.floor(poses[index, ROW] / side), math.floor(poses[index, COL] / side)
     return ((row + neighbour // 3) * 7919 + col + neighbour % 3) & (len(newest) - 1)
@@ -45,7 +48,7 @@ def thin(
     for index in range(len(poses)):
         keep = True
         for neighbour in range(9):
-            other = newest[_slot(poses, index, distance, (neighbour + 4) % 9, newest)] if keep else -1
+            other = newest[slot(poses, index, distance, (neighbour + 4) % 9, newest)] if keep else -1
             while keep and other >= 0:
                 down, right = poses[index, ROW] - poses[other, ROW], poses[index, COL] - poses[other, COL]
                 if down**2 + right**2 <= distance**2:
@@ -55,7 +58,7 @@ def thin(
                     keep = behind <= lead if turned > turn else not kept[other] and behind <= slope
                 other = older[other]
         if keep or slope < np.inf:
-            own = _slot(poses, index, distance, 4, newest)
+            own = slot(poses, index, distance, 4, newest)
             kept[index], older[index], newest[own] = keep, newest[own], index
 
 
@@ -130,7 +133,7 @@ def suppress(
     for index in range(len(poses)):
         keep, sides = True, 0
         for neighbour in range(9):
-            other = newest[_slot(poses, index, side, neighbour, newest)]
+            other = newest[slot(poses, index, side, neighbour, newest)]
             while keep and other >= 0:
                 apart = math.hypot(
                     poses[index, ROW] - poses[other, ROW], poses[index, COL] - poses[other, COL]
@@ -138,7 +141,9 @@ def suppress(
                 narrowest = min(
                     shapes[index, HEIGHT], shapes[index, WIDTH], shapes[other, HEIGHT], shapes[other, WIDTH]
                 )
-                if apart <= max(_SAME_CENTRE * narrowest, 1.0):
+                if shapes[index, GROUP] == shapes[other, GROUP] == SETTLED:
+                    pass
+                elif apart <= max(SAME_CENTRE * narrowest, 1.0):
                     keep = False
                 elif apart < shapes[index, RADIUS] + shapes[other, RADIUS]:
                     sides = sides or _outline(poses[index], shapes[index], work[0])
@@ -151,5 +156,5 @@ def suppress(
                     keep = shared <= (max_overlap + 1e-9) * (both - shared)
                 other = older[other]
         if keep:
-            own = _slot(poses, index, side, 4, newest)
+            own = slot(poses, index, side, 4, newest)
             kept[index], older[index], newest[own] = True, newest[own], index

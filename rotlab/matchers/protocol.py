@@ -1,12 +1,13 @@
 """All that a search and a template file ask of a kind of model."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from ..geometry.boxes import Footprint
 from ..geometry.poses import Poses
+from ..geometry.suppression import Trace
 from ..imaging.pyramid import Pyramid
 from ..imaging.scene import Scene
 from ..tiling.window import Window
@@ -38,6 +39,13 @@ class Matcher(Protocol):
         on the floor. Poses just outside the core may be given too. The floor may rise after each part that is
         yielded. To gain from that, refine the likeliest `batch` candidates first.
         """
+
+
+@runtime_checkable
+class Tracing(Protocol):
+    """A matcher whose poses are `Fits`: they have standard errors, and say which points of `trace` are there."""
+
+    trace: Trace
 
 
 class Model(Protocol):

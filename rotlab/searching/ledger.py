@@ -7,16 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.boxes import Boxes, Footprint
-from ..geometry.poses import NO_POSES, Poses
-from ..geometry.suppression import survivors
+from ..geometry.poses import NO_POSES, Fits, Poses
+from ..geometry.suppression import SETTLED, Trace, survivors, unexplained
 from ..tiling.window import Window
 
 # Merit runs from -1 to 1, so this floor leaves out nothing.
 NO_FLOOR = -1.0
 
 
+class Rivalry(NamedTuple):
+    """When two detections are one object. Templates that have a trace, by their number, compete for edges."""
+
+    max_overlap: float
+    traces: dict[int, Trace]
+
+
 @dataclass(frozen=True, eq=False)
-class Detections(Poses):
+class Detections(Fits):
     """Poses that may become hits, with the number of each one's template, its merit and its footprint.
 
     `group` is the template's number too if its objects are solid, and else -1.
@@ -42,7 +49,7 @@ class Detections(Poses):
         height, width, is_round = np.array(footprints)[poses.label.astype(int)].T
         unit, numbers = Footprint(1, 1).at(poses), np.full(len(poses), template)
         return cls(
-            **vars(poses),
+            **vars(poses if isinstance(poses, Fits) else Fits.of_poses(poses)),
             template=numbers,
             group=numbers if is_solid else np.full(len(poses), -1),
             merit=merit,
@@ -55,9 +62,16 @@ class Detections(Poses):
     def boxes(self) -> Boxes:
         return Boxes(self.row, self.col, self.height, self.width, self.angle, self.is_round)
 
-    def survivors(self, max_overlap: float) -> Detections:
+    def survivors(self, rivalry: Rivalry) -> Detections:
         """One for each object, best first."""
-        return self[survivors(self.boxes, self.merit, max_overlap, self.group)]
+        max_overlap, traces = rivalry
+        if not traces:
+            return self[survivors(self.boxes, self.merit, max_overlap, self.group)]
+        has_trace = np.isin(self.template, list(traces))
+        traced = self[has_trace]
+        kept = unexplained(traced.boxes, traced.merit, max_overlap, traces, traced.template, traced.found_bits)
+        rivals = Detections.joined([traced[kept].replace(group=SETTLED), self[~has_trace]])
+        return rivals[survivors(rivals.boxes, rivals.merit, max_overlap, rivals.group)]
 
 
 NO_DETECTIONS = Detections.of(NO_POSES, np.empty(0), [Footprint(1, 1)], template=0, is_solid=False)
@@ -79,8 +93,8 @@ class Entry(NamedTuple):
 class Ledger:
     """The latest entry for each of some cores. One thread writes it, and any may read."""
 
-    def __init__(self, cores: list[Window], max_overlap: float) -> None:
-        self.cores, self.max_overlap = cores, max_overlap
+    def __init__(self, cores: list[Window], rivalry: Rivalry) -> None:
+        self.cores, self.rivalry = cores, rivalry
         self.entries: dict[Window, Entry] = {}
 
     def record(self, entry: Entry) -> None:
@@ -107,4 +121,4 @@ class Ledger:
     def survivors(self) -> Detections:
         """One detection for each object, best first."""
         parts = [entry.detections for entry in list(self.entries.values())]
-        return Detections.joined([NO_DETECTIONS, *parts]).survivors(self.max_overlap)
+        return Detections.joined([NO_DETECTIONS, *parts]).survivors(self.rivalry)

@@ -14,10 +14,12 @@ from ..geometry.square_view import SquareView
 from ..imaging.bands import matched_bands
 from ..imaging.scene import Scene
 from ..io.tables.shapes import area_in_view
+from ..matchers.protocol import Tracing
 from ..matchers.query import Angles, Query, scale_intervals
 from ..templates.template import Template, as_template
 from ..tiling.window import Window
 from .area import Area
+from .ledger import Rivalry
 from .targets import Target
 from .zones import ZONE_STEP, zone_of, zones_in
 
@@ -85,6 +87,11 @@ class Plan:
                 own.append(Target.of(str(name), template, query, least, order))
         zones = {zone: tuple(own) for zone, own in by_zone.items()}
         return cls(view, zones[max(zones)], top, has_threshold, max_overlap, ground, zones)
+
+    @property
+    def rivalry(self) -> Rivalry:
+        matchers = enumerate(target.matcher for target in self.targets)
+        return Rivalry(self.max_overlap, {number: one.trace for number, one in matchers if isinstance(one, Tracing)})
 
     def targets_in(self, core: Window) -> tuple[Target, ...]:
         if len(self.zones) < 2:

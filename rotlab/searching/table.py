@@ -6,6 +6,8 @@ import geopandas
 import numpy as np
 import shapely
 
+from ..geometry.square_view import SquareView
+from ..io.tables.columns import ERROR_COLUMNS
 from ..io.tables.hits import hit_table
 from ..io.tables.pictures import IN_PIXELS, orientation_attrs
 from .ledger import Detections
@@ -26,6 +28,8 @@ def table_of(plan: Plan, detections: Detections, source: Any) -> geopandas.GeoDa
         size_ratio=detections.scale,
         visible=detections.visible,
     )
+    if plan.rivalry.traces:
+        _add_standard_errors(hits, detections, plan.view)
     hits.attrs = {
         "source": source,
         "template": {target.name: target.description for target in plan.targets},
@@ -35,6 +39,13 @@ def table_of(plan: Plan, detections: Detections, source: Any) -> geopandas.GeoDa
     if not plan.view.is_georeferenced:
         hits.attrs |= {IN_PIXELS: True} | orientation_attrs(plan.view)
     return hits
+
+
+def _add_standard_errors(hits: geopandas.GeoDataFrame, detections: Detections, view: SquareView) -> None:
+    """Those of `row` and `col` are in the file's pixels, as they are."""
+    row_se, col_se = np.sqrt(view.matrix**2 @ np.square([detections.row_se, detections.col_se]))
+    for name, values in zip(ERROR_COLUMNS, (row_se, col_se, detections.angle_se), strict=True):
+        hits.insert(hits.columns.get_loc("template"), name, values.astype(float))
 
 
 def _thresholds(plan: Plan) -> float | dict[str, float]:

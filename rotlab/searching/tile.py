@@ -24,7 +24,7 @@ def search_tile(plan: Plan, pixels: np.ndarray, window: Window, core: Window, de
 
 
 def search_pyramid(plan: Plan, pyramid: Pyramid, core: Window, demand: Demand) -> Entry:
-    floor = RisingFloor(demand, plan.max_overlap)
+    floor = RisingFloor(demand, plan.rivalry)
     view, own_core = squared(plan.view, core)
 
     def least_score(target: Target) -> float:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ..tiling.window import Window
 from .cores import sample_cores
-from .ledger import NO_DETECTIONS, NO_FLOOR, Detections, Entry, Ledger
+from .ledger import NO_DETECTIONS, NO_FLOOR, Detections, Entry, Ledger, Rivalry
 from .plan import Plan
 
 # Matches under this merit abound in any image, so that refining them all takes far longer than a search.
@@ -44,15 +44,15 @@ class Round(NamedTuple):
 class RisingFloor:
     """The detections in one tile, and the merit that its demand still wants, given those so far."""
 
-    def __init__(self, demand: Demand, max_overlap: float) -> None:
-        self.merit, self._depth, self._max_overlap = demand.floor, demand.depth, max_overlap
+    def __init__(self, demand: Demand, rivalry: Rivalry) -> None:
+        self.merit, self._depth, self._rivalry = demand.floor, demand.depth, rivalry
         self.batch = demand.depth and 2 * demand.depth + 4
         self._parts = [NO_DETECTIONS]
 
     def add(self, detections: Detections) -> None:
         self._parts.append(detections)
         if self._depth and len(detections):
-            kept = Detections.joined(self._parts).survivors(self._max_overlap)
+            kept = Detections.joined(self._parts).survivors(self._rivalry)
             self.merit = max(self.merit, _merit_of(kept, self._depth) - _SLACK)
 
     def entry(self, core: Window) -> Entry:
@@ -78,7 +78,7 @@ def rounds(plan: Plan, ledger: Ledger) -> Iterator[Round]:
             yield from _down_to(floor, plan, plan.top, ledger, is_look=True)
         if _is_settled(plan.top, ledger):
             return
-        sample = Ledger(sample_cores(plan), plan.max_overlap)
+        sample = Ledger(sample_cores(plan), plan.rivalry)
         # What so many of the sample's objects reach, twice `top` of the whole area's very likely reach too.
         rank = int(3 + 2 * plan.top * sum(math.prod(core.shape) for core in sample.cores) / area)
         yield Round(sample, sample.cores, Demand(depth=rank), is_look=True)

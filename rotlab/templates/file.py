@@ -14,10 +14,12 @@ import numpy as np
 from .. import limits
 from ..io.writing.atomic import atomic_path
 from ..io.writing.outputs import checked_output
+from ..matchers.edges.model import EdgeModel
 from ..matchers.intensity.model import IntensityModel
 from ..matchers.learned.model import LearnedModel
 from ..matchers.protocol import ArrayReader, Model
 from ..matchers.query import scale_intervals
+from ..matchers.stencil import Stencil
 from .migration import from_version_1
 
 FORMAT, VERSION = "rotlab template", 2
@@ -98,7 +100,7 @@ def _contents(archive: zipfile.ZipFile, description: dict[str, Any]) -> Contents
         raise ValueError("its mask is empty")
     if description["version"] == 1:
         description, read = from_version_1(description, read, pixels, mask)
-    bands, learned = description["bands"], description["model"]
+    bands = description["bands"]
     if not isinstance(bands, list) or list(map(type, bands)) != [str] * len(pixels):
         raise ValueError(f"{len(pixels)} bands cannot have the names {bands!r}")
     (scales,) = scale_intervals(slice(*description["scales"]))
@@ -110,8 +112,16 @@ def _contents(archive: zipfile.ZipFile, description: dict[str, Any]) -> Contents
         has_front=bool(description["has_front"]),
         threshold=description["threshold"],
         scales=scales,
-        model=IntensityModel() if learned is None else LearnedModel.load(learned, read, len(pixels)),
+        model=_model(description["model"], read, pixels, mask),
     )
+
+
+def _model(description: Any, read: ArrayReader, pixels: np.ndarray, mask: np.ndarray) -> Model:
+    if description is None:
+        return IntensityModel()
+    if "polarity" in description:
+        return EdgeModel(Stencil.of(pixels, mask), bool(description["polarity"]))
+    return LearnedModel.load(description, read, len(pixels))
 
 
 def _array(archive: zipfile.ZipFile, name: str, dtype: type, *sides: int | range) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import os
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -14,15 +14,22 @@ from ..imaging.pyramid import single_precision
 from ..imaging.scene import Scene
 from ..io.images.image import as_image, opacity_of, opened, view_of
 from ..io.images.labels import band_labels
+from ..matchers.edges.model import EdgeModel
 from ..matchers.intensity.model import IntensityModel
 from ..matchers.protocol import Model
 from ..matchers.stencil import Stencil
 from ..tiling.window import Window
+from .drawings.painting import painted
+from .drawings.reading import read_drawing
 from .file import Contents, load_template, save_template
 from .pictures import picture_html
 from .region import Region
 from .symmetry import rotational_symmetry
 from .transparency import as_composited
+
+type Match = Literal["intensity", "edges"]
+
+_PLAIN_THRESHOLD = 0.8
 
 
 class Template:
@@ -35,14 +42,19 @@ class Template:
         is matched by the shape of its alpha.
     mask : array of bool, optional
         The (dy, dx) pixels that count. By default all.
+    match : "intensity" or "edges"
+        Match the pixels by normalised correlation, or the outline by the share of it that is there. Edges
+        survive glare, shadow and cover.
+    polarity : bool
+        With edges, whether each must be bright on the same side as in the picture.
     resolution : float, optional
         Ground metres a pixel. A georeferenced picture brings its own.
     bands : tuple of str, optional
         A name for each band. By default the picture's. Named bands meet the image's of the same names.
     has_front : bool
         Whether the top is the object's front, so that hits have a `heading`.
-    threshold : float
-        The least score of a search that names none.
+    threshold : float, optional
+        The least score of a search that names none. By default 0.8, or for edges what suits the outline.
     scales : (float, float)
         The least and greatest size ratio of a search that names none.
     model : optional
@@ -64,13 +76,16 @@ class Template:
         pixels: Any,
         mask: np.typing.ArrayLike | None = None,
         *,
+        match: Match = "intensity",
+        polarity: bool = True,
         resolution: float | None = None,
         bands: tuple[str, ...] | None = None,
         has_front: bool = True,
-        threshold: float = 0.8,
+        threshold: float | None = None,
         scales: tuple[float, float] = (1.0, 1.0),
         model: Model | None = None,
     ) -> None:
+        _check_match(match, polarity)
         pixels = opened(pixels)
         image = as_image(pixels)
         view = view_of(image)
@@ -100,8 +115,9 @@ class Template:
         if len(self.band_labels) != len(planes):
             raise ValueError(f"The template has {len(planes)} bands, which cannot have the names {bands!r}.")
         self.has_front = has_front
-        self.model: Model = model or IntensityModel()
-        self.threshold = check_number("threshold", threshold, -1, 1)
+        self.model: Model = model or (EdgeModel(self.stencil, bool(polarity)) if match == "edges" else IntensityModel())
+        usual = self.model.threshold if isinstance(self.model, EdgeModel) else _PLAIN_THRESHOLD
+        self.threshold = usual if threshold is None else check_number("threshold", threshold, -1, 1)
         self.scales = float(scales[0]), float(scales[1])
 
     @classmethod
@@ -110,7 +126,7 @@ class Template:
         return cls(xr.DataArray(planes, dims=("band", "y", "x")), mask, **options)
 
     @classmethod
-    def cut(cls, image: Any, region: Region) -> Template:
+    def cut(cls, image: Any, region: Region, *, match: Match = "intensity", polarity: bool = True) -> Template:
         """The region of an image turned upright, so that the example itself is found at `region.angle`.
 
         Parameters
@@ -118,7 +134,9 @@ class Template:
         image : path or array
             A path, or a NumPy, Dask or xarray array.
         region : Region
-            The mark round the object.
+            The mark round the object. For edges, leave a few pixels of background round it.
+        match, polarity
+            As for `Template`.
 
         Returns
         -------
@@ -143,10 +161,50 @@ class Template:
         return cls.from_planes(
             upright,
             region.mask,
+            match=match,
+            polarity=polarity,
             resolution=view.resolution and view.resolution * float(view.pixels_at(*pose.place)[0]),
             bands=band_labels(image),
             has_front=region.has_front,
         )
+
+    @classmethod
+    def from_outline(
+        cls, outline: Any, *, pixel_size: float = 1, filled: bool = True, polarity: bool = False
+    ) -> Template:
+        """An edge template from a drawing of the part, with no photograph.
+
+        It is upright as the drawing is displayed, and hits give the middle of the box round it.
+
+        Parameters
+        ----------
+        outline : Shapely geometry or path
+            A geometry, in which y runs up, or an SVG or DXF file.
+        pixel_size : float
+            The length of one of the image's pixels in the drawing's units, such as millimetres. An SVG's
+            unit is that of its `width`.
+        filled : bool
+            Whether closed lines are the contours of a solid part and its holes. If not, the image shows the
+            lines themselves, as a plan does.
+        polarity : bool
+            Whether the part must be darker than its background.
+
+        Returns
+        -------
+        Template
+
+        Examples
+        --------
+        >>> import shapely
+        >>> bracket = shapely.Polygon([(0, 0), (15, 0), (15, 5), (5, 5), (5, 25), (0, 25)])
+        >>> image = np.zeros((120, 120))
+        >>> image[30:80, 40:50] = image[70:80, 40:70] = 1
+        >>> hits = rotlab.find(image, rotlab.Template.from_outline(bracket, pixel_size=0.5))
+        >>> hits[["row", "col", "score"]].round(1).values.tolist()
+        [[54.5, 54.5, 1.0]]
+        """
+        drawing = read_drawing(outline, check_number("pixel_size", pixel_size, 1e-12))
+        return cls.from_planes(painted(drawing, filled)[None], match="edges", polarity=polarity)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one versioned `.rotlab` file, atomically.
@@ -241,6 +299,15 @@ class Template:
 def as_template(template: Any) -> Template:
     """A template as it is, or else the plain template of these pixels."""
     return template if isinstance(template, Template) else Template(template)
+
+
+def _check_match(match: Any, polarity: Any) -> None:
+    if match not in ("intensity", "edges"):
+        raise ValueError(f'match must be "intensity" or "edges", not {match!r}.')
+    if not isinstance(polarity, bool | np.bool_):
+        raise TypeError(f"polarity must be True or False, not {polarity!r}.")
+    if match == "intensity" and not polarity:
+        raise ValueError('Only edges can be matched without polarity. Add match="edges".')
 
 
 def _is_constant(values: np.ndarray) -> bool:

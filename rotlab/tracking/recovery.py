@@ -79,7 +79,7 @@ class Recovery:
         entry = search_pyramid(
             plan, frame.pyramid(frame.bounds), frame.bounds, Demand(floor, depth=count + 2)
         )
-        best = entry.detections.survivors(plan.max_overlap)[:count]
+        best = entry.detections.survivors(plan.rivalry)[:count]
         return Poses.at(best.row, best.col, best.angle, best.scale * self._scale)
 
     def _fits(self, frame: Scene, poses: Poses) -> list[Comparison]:

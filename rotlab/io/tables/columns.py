@@ -9,6 +9,8 @@ NUMBER_COLUMNS = ("row", "col", "angle", "size_ratio", "score", "visible")
 MAP_COLUMNS = ("x", "y", "lon", "lat", "heading", "length_m", "width_m")
 # Files of the first release lack these.
 FOOTPRINT_COLUMNS = ("height", "width", "is_round")
+# The standard errors that edge templates add.
+ERROR_COLUMNS = ("row_se", "col_se", "angle_se")
 FLAG_COLUMNS = ("is_round", "is_example", "has_front")
 # The columns that may name the class of a label or an example, in any case.
 CLASS_COLUMNS = ("class", "label")

@@ -1,0 +1,1 @@
+"""Matching by edges: the share of a template's outline that an image shows."""

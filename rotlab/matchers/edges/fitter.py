@@ -1,0 +1,77 @@
+"""The last stages: fitting an outline to the edges at full size, and scoring it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...geometry.poses import Fits, Poses, turned
+from ...imaging.pyramid import Level
+from ...kernels import profiles as rows
+from ...kernels.edge_fitting import ANGLE_SE, COL_SE, ROW_SE, SNUGNESS, UNKNOWNS, fit_to_crests, fit_to_profiles, score_runs
+from .field import Field
+from .outline import Outline, thinned
+from .table import Freedom, as_table, from_table
+
+# A rough fit reads so many of the outline's points.
+FEW_POINTS, MANY_POINTS = 48, 256
+# Exposure, focus and wear move all of a part's edges outwards or inwards together. That is forgiven up to so
+# many steps, and up to this share of the outline's radius.
+_SWELLING_STEPS, _SWELLING_SHARE = 2.0, 0.035
+
+
+class Fitter:
+    """Fits one outline. With `polarity`, an edge counts only if the same side is bright as in the template."""
+
+    def __init__(self, outline: Outline, polarity: bool) -> None:
+        self.outline, self.polarity, self._step = outline, polarity, float(outline.step)
+        self._samples = {count: thinned(outline.points, count) for count in (FEW_POINTS, MANY_POINTS)}
+        self._swelling = min(_SWELLING_STEPS * outline.step, _SWELLING_SHARE * outline.radius)
+
+    def roughly(self, field: Field, poses: Poses, freedom: Freedom, count: int, floor: float = 0.0) -> Poses:
+        """Poses moved to the crests of the edges near `count` of the points, and scored on those."""
+        table, limits = self._table(field, poses, freedom)
+        self._fit(fit_to_crests, field, self._samples[count], table, limits, float(floor))
+        return from_table(table, field.surface)
+
+    def exactly(self, field: Field, poses: Poses, freedom: Freedom, reported: np.ndarray) -> tuple[Fits, np.ndarray]:
+        """Rough poses fitted and scored on every point, and how snugly each fits.
+
+        They say which of the `reported` points are there.
+        """
+        (table, limits), points = self._table(field, poses, freedom), self.outline.points
+        # Poses do not carry their swelling, which this finds again.
+        self._fit(fit_to_crests, field, self._samples[MANY_POINTS], table, limits, 0.0)
+        self._fit(fit_to_profiles, field, points, table, limits, self.outline.looks)
+        found, seen = np.empty((len(poses), len(reported)), bool), _workspace(points)[0]
+        settings = self._step, self.polarity, table, seen, self.outline.neighbours
+        score_runs(field.surface.planes, points, *settings, reported, found)
+        poses = from_table(table, field.surface)
+        poses = poses.replace(visible=_on_valid_pixels(field.pyramid.level(1), poses, points[:, reported]))
+        errors = table[:, ROW_SE], table[:, COL_SE], np.degrees(table[:, ANGLE_SE])
+        return Fits.of_poses(poses, errors, found), table[:, SNUGNESS]
+
+    def _table(self, field: Field, poses: Poses, freedom: Freedom) -> tuple[np.ndarray, np.ndarray]:
+        table, limits = as_table(poses, field.surface, freedom)
+        limits[:, 4:] = -self._swelling, self._swelling
+        return table, limits
+
+    def _fit(
+        self, loop: Callable[..., None], field: Field, points: np.ndarray, table: np.ndarray, limits: np.ndarray, last: Any
+    ) -> None:
+        settings = self._step, self.outline.lever, self.polarity
+        loop(field.surface.planes, points, *settings, table, limits, *_workspace(points), last)
+
+
+def _workspace(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.empty((rows.MEASURES, points.shape[1]), np.float32), np.empty((3, UNKNOWNS, UNKNOWNS + 1))
+
+
+def _on_valid_pixels(level: Level, poses: Poses, points: np.ndarray) -> np.ndarray:
+    """The share of the points at each pose that lie on the image, and not on nodata."""
+    down, right = turned(*(points[: rows.RIGHT + 1, None] * poses.scale[:, None]), poses.angle[:, None])
+    y, x = np.rint(level.to_level(poses.row[:, None] + down, poses.col[:, None] + right)).astype(int)
+    plane = level.planes[0]
+    nearest = y.clip(0, plane.shape[0] - 1), x.clip(0, plane.shape[1] - 1)
+    is_valid = (nearest[0] == y) & (nearest[1] == x) & np.isfinite(plane[nearest])
+    return is_valid @ points[rows.WEIGHT] / points[rows.WEIGHT].sum()
