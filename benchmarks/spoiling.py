@@ -68,7 +68,9 @@ def part(data: Path, name: str) -> np.ndarray:
     return grey(data / "industrial" / file)[window]
 
 
-def spoiled(data: Path, pixels: np.ndarray, condition: str, seed: int, across: int = 5) -> tuple[np.ndarray, np.ndarray]:
+def spoiled(
+    data: Path, pixels: np.ndarray, condition: str, seed: int, across: int = 5
+) -> tuple[np.ndarray, np.ndarray]:
     """An 8-bit scene of `across` by `across` noisy copies on an airport, and their (row, col, angle)."""
     random, middle = np.random.default_rng(seed), (np.array(pixels.shape) - 1) / 2
     cell = int(np.hypot(*pixels.shape)) + 24

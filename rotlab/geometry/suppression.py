@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..kernels.claims import claim_edges
-from ..kernels.suppression import ROUND_CORNERS, SETTLED, empty_grid, suppress, thin
+from ..kernels.suppression import ROUND_CORNERS, empty_grid, suppress, thin
 from .boxes import Boxes
 from .poses import TRACED_POINTS, Poses
 
@@ -78,13 +78,18 @@ def unexplained(
     order = _best_first(boxes, scores)
     if len(order) < 2:
         return order
-    points, lengths = np.zeros((max(traces) + 1, 5, TRACED_POINTS), np.float32), np.zeros((max(traces) + 1, 2))
+    points, lengths = (
+        np.zeros((max(traces) + 1, 5, TRACED_POINTS), np.float32),
+        np.zeros((max(traces) + 1, 2)),
+    )
     for number, trace in traces.items():
         points[number, :, : trace.points.shape[1]], lengths[number] = trace.points, trace[1:]
     table = np.column_stack([boxes.row, boxes.col, boxes.angle, boxes.height, boxes.width])[order]
     *_, kept = grid = empty_grid(len(order))
     side, work = np.hypot(boxes.height, boxes.width).max(), np.empty((2, 5, TRACED_POINTS), np.float32)
-    claim_edges(table, numbers[order], found_bits[order], points, lengths, side, float(max_overlap), grid, work)
+    claim_edges(
+        table, numbers[order], found_bits[order], points, lengths, side, float(max_overlap), grid, work
+    )
     return order[kept]
 
 

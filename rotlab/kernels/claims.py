@@ -21,7 +21,9 @@ _SAME_OBJECT = 0.5
 
 
 @compiled
-def _lay_out(hit: np.ndarray, origin: np.ndarray, points: np.ndarray, bits: np.ndarray, out: np.ndarray) -> float:
+def _lay_out(
+    hit: np.ndarray, origin: np.ndarray, points: np.ndarray, bits: np.ndarray, out: np.ndarray
+) -> float:
     """Write a hit's points about another's centre, weightless unless found, and return their weight."""
     cos, sin, total = math.cos(math.radians(hit[ANGLE])), math.sin(math.radians(hit[ANGLE])), 0.0
     for point in range(points.shape[1]):
@@ -30,7 +32,10 @@ def _lay_out(hit: np.ndarray, origin: np.ndarray, points: np.ndarray, bits: np.n
         out[_RIGHT, point] = down * sin + right * cos + (hit[COL] - origin[COL])
         is_found = (bits[point // 8] >> (point % 8)) & 1
         down, right = points[_NORMAL_DOWN, point] * is_found, points[_NORMAL_RIGHT, point] * is_found
-        out[_NORMAL_DOWN, point], out[_NORMAL_RIGHT, point] = down * cos - right * sin, down * sin + right * cos
+        out[_NORMAL_DOWN, point], out[_NORMAL_RIGHT, point] = (
+            down * cos - right * sin,
+            down * sin + right * cos,
+        )
         out[_WEIGHT, point] = points[_WEIGHT, point] * is_found
         total += out[_WEIGHT, point]
     return total
@@ -76,7 +81,9 @@ def claim_edges(
             while keep and other >= 0:
                 rival, number, shared = hits[other], numbers[other], 0.0
                 apart = math.hypot(hit[ROW] - rival[ROW], hit[COL] - rival[COL])
-                if 2 * apart < math.hypot(hit[_HEIGHT], hit[_WIDTH]) + math.hypot(rival[_HEIGHT], rival[_WIDTH]):
+                if 2 * apart < math.hypot(hit[_HEIGHT], hit[_WIDTH]) + math.hypot(
+                    rival[_HEIGHT], rival[_WIDTH]
+                ):
                     _lay_out(rival, hit, outlines[number], bits[other], theirs)
                     spacing = lengths[number, 0] * rival[_HEIGHT]
                     tolerance = max(lengths[number, 1] * rival[_HEIGHT], _LEAST_TOLERANCE)

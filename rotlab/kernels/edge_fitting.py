@@ -10,8 +10,6 @@ import math
 import numpy as np
 
 from .compiling import compiled, inlined
-from .simd import LANES, Vector, load, maximum, minimum, splat, store, total, where_greater
-
 from .directions import ANGLE, COL, ROW, SCALE, SCORE, SWELLING
 from .profiles import (
     CREDIT,
@@ -36,6 +34,7 @@ from .profiles import (
     ramp,
     sample_profiles,
 )
+from .simd import LANES, Vector, load, maximum, minimum, splat, store, total, where_greater
 
 # A table of poses goes on with the standard errors of row, column and angle, and a score with hardly any
 # tolerance, which tells apart the turns of a part that is nearly symmetric.
@@ -56,10 +55,11 @@ _SWELLING_PRIOR = 0.02
 _DAMPING = 1e-3
 # A residual has a quarter of the weight at this many times the usual squared residual.
 _OUTLIER = 12.0
-# A usual value cuts outliers down to so many times itself. The hard cut halves the error under a shadow's edge.
+# A usual value cuts outliers down to so many times itself. The hard cut halves the error under a shadow's
+# edge.
 _MILD_CUT, _HARD_CUT = 3.0, 1.7
-# Weights that favour small residuals hide part of the scatter. With this factor, two standard errors hold 95% of
-# the errors of planted parts. Without noise, the pixel grid still leaves an error of so many pixels.
+# Weights that favour small residuals hide part of the scatter. With this factor, two standard errors hold 95%
+# of the errors of planted parts. Without noise, the pixel grid still leaves an error of so many pixels.
 _HIDDEN_SCATTER, _GRID_ERROR = 1.45, 0.002
 # An edge that is so many steps off adds half as much to snugness.
 _SNUG = 0.2
@@ -245,7 +245,9 @@ def fit_to_crests(
             doubt, hope = (2.5 * step / (number + 1)) ** 2, splat(0)
             for at in range(0, size, LANES):
                 offset, trust = load(seen, OFFSET * size + at), load(seen, TRUST * size + at)
-                hope += maximum(load(seen, SPARE * size + at), load(seen, CREDIT * size + at)) * load(points, WEIGHT * size + at)
+                hope += maximum(load(seen, SPARE * size + at), load(seen, CREDIT * size + at)) * load(
+                    points, WEIGHT * size + at
+                )
                 nearness = doubt / (offset * offset + doubt)
                 store(seen, TRUST * size + at, trust * nearness * nearness)
             if number == _ROUGH_ROUNDS - 1 or total(hope) < floor:
@@ -283,7 +285,10 @@ def _compare_profiles(points: np.ndarray, look: np.ndarray, step: float, seen: n
         store(seen, GAIN * size + at, abs(shape) / load(look, LENGTH * size + at))
         store(seen, MISFIT * size + at, maximum(energy - shape * shape - slope * slope, energy * 1e-5))
         store(seen, TRUST * size + at, credit)
-    gain, misfit = _usual(points, seen, GAIN, TRUST, _HARD_CUT), _usual(points, seen, MISFIT, TRUST, _HARD_CUT)
+    gain, misfit = (
+        _usual(points, seen, GAIN, TRUST, _HARD_CUT),
+        _usual(points, seen, MISFIT, TRUST, _HARD_CUT),
+    )
     for at in range(0, size, LANES):
         # An edge far stronger than the rest is likelier to be something else's than to be more exact.
         signal = minimum(load(seen, GAIN * size + at), 1.5 * gain) * load(look, LENGTH * size + at)

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from .compiling import compiled, inlined
+from .directions import ANGLE, COL, ROW, SCALE, SWELLING
 from .resampling import dot
 from .simd import (
     LANES,
@@ -23,8 +24,6 @@ from .simd import (
     store,
     where_greater,
 )
-
-from .directions import ANGLE, COL, ROW, SCALE, SWELLING
 
 # The rows of an outline's points, which are padded to whole vectors with weightless ones. Normals point from
 # dark to bright, weights sum to 1, and the points of one short stretch are together and share its number.
@@ -62,7 +61,12 @@ def _spline(t: Vector) -> Vector:
     u, square = 1 - t, t * t
     first, last = u * u * u * (1 / 6), square * t * (1 / 6)
     second, rise = last * 3 - square + 2 / 3, square * 1.5 - t * 2
-    return (first, second, 1 - first - second - last, last), (u * u * -0.5, rise, 0.5 - t - rise, square * 0.5)
+    return (first, second, 1 - first - second - last, last), (
+        u * u * -0.5,
+        rise,
+        0.5 - t - rise,
+        square * 0.5,
+    )
 
 
 @inlined
@@ -131,7 +135,10 @@ def find_crests(points: np.ndarray, step: float, polarity: bool, seen: np.ndarra
             after = load(seen, (ALONG + sample + 1) * size + at) * sign
             place = (after - before) / (here * 4 - (before + after) * 2 + 1e-30) + (sample - REACH)
             merit = where_greater(maximum(before, after), here, 0, here * facing / (place * place + 1))
-            height, trust = where_greater(merit, best, here, height), where_greater(merit, best, facing, trust)
+            height, trust = (
+                where_greater(merit, best, here, height),
+                where_greater(merit, best, facing, trust),
+            )
             side = where_greater(merit, best, sign, side)
             offset, best = where_greater(merit, best, place, offset), maximum(merit, best)
         # Noise moves the crest of a soft edge far, but leaves the point high on it.

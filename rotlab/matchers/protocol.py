@@ -43,7 +43,7 @@ class Matcher(Protocol):
 
 @runtime_checkable
 class Tracing(Protocol):
-    """A matcher whose poses are `Fits`: they have standard errors, and say which points of `trace` are there."""
+    """A matcher whose poses are `Fits`, with standard errors and the points of `trace` that are there."""
 
     trace: Trace
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..geometry.boxes import Boxes, Footprint
 from ..geometry.poses import NO_POSES, Fits, Poses
-from ..geometry.suppression import SETTLED, Trace, survivors, unexplained
+from ..geometry.suppression import Trace, survivors, unexplained
+from ..kernels.suppression import SETTLED
 from ..tiling.window import Window
 
 # Merit runs from -1 to 1, so this floor leaves out nothing.
@@ -69,7 +70,9 @@ class Detections(Fits):
             return self[survivors(self.boxes, self.merit, max_overlap, self.group)]
         has_trace = np.isin(self.template, list(traces))
         traced = self[has_trace]
-        kept = unexplained(traced.boxes, traced.merit, max_overlap, traces, traced.template, traced.found_bits)
+        kept = unexplained(
+            traced.boxes, traced.merit, max_overlap, traces, traced.template, traced.found_bits
+        )
         rivals = Detections.joined([traced[kept].replace(group=SETTLED), self[~has_trace]])
         return rivals[survivors(rivals.boxes, rivals.merit, max_overlap, rivals.group)]
 

@@ -91,7 +91,9 @@ class Plan:
     @property
     def rivalry(self) -> Rivalry:
         matchers = enumerate(target.matcher for target in self.targets)
-        return Rivalry(self.max_overlap, {number: one.trace for number, one in matchers if isinstance(one, Tracing)})
+        return Rivalry(
+            self.max_overlap, {number: one.trace for number, one in matchers if isinstance(one, Tracing)}
+        )
 
     def targets_in(self, core: Window) -> tuple[Target, ...]:
         if len(self.zones) < 2:

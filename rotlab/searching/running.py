@@ -131,7 +131,7 @@ class Search:
 
     @keeping_files_open()
     def _search_frame(self, number: int) -> None:
-        self._ledgers.append(Ledger(self._cores, self._plan.max_overlap))
+        self._ledgers.append(Ledger(self._cores, self._plan.rivalry))
         searched, frames = 0, self._frames.count or math.inf
 
         def count_tile() -> None:

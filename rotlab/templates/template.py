@@ -115,7 +115,9 @@ class Template:
         if len(self.band_labels) != len(planes):
             raise ValueError(f"The template has {len(planes)} bands, which cannot have the names {bands!r}.")
         self.has_front = has_front
-        self.model: Model = model or (EdgeModel(self.stencil, bool(polarity)) if match == "edges" else IntensityModel())
+        self.model: Model = model or (
+            EdgeModel(self.stencil, bool(polarity)) if match == "edges" else IntensityModel()
+        )
         usual = self.model.threshold if isinstance(self.model, EdgeModel) else _PLAIN_THRESHOLD
         self.threshold = usual if threshold is None else check_number("threshold", threshold, -1, 1)
         self.scales = float(scales[0]), float(scales[1])
@@ -126,7 +128,9 @@ class Template:
         return cls(xr.DataArray(planes, dims=("band", "y", "x")), mask, **options)
 
     @classmethod
-    def cut(cls, image: Any, region: Region, *, match: Match = "intensity", polarity: bool = True) -> Template:
+    def cut(
+        cls, image: Any, region: Region, *, match: Match = "intensity", polarity: bool = True
+    ) -> Template:
         """The region of an image turned upright, so that the example itself is found at `region.angle`.
 
         Parameters

@@ -62,6 +62,8 @@ def hit_table(
         columns |= _map_columns(view.georeference, x, y, column(has_front, bool))
     if view.crs is None and view.resolution is not None:
         columns |= {"length_m": boxes.height * view.resolution, "width_m": boxes.width * view.resolution}
+    if view.georeference is None and view.resolution is not None:
+        columns |= {"x_m": file_col * view.resolution, "y_m": file_row * view.resolution}
     footprints, is_round = np.empty(len(boxes), object), columns["is_round"]
     for chosen, outline in ((~is_round, BOX), (is_round, ELLIPSE)):
         places = np.flatnonzero(chosen)

@@ -9,10 +9,9 @@ from ...geometry.poses import Fits, Poses
 from ...geometry.suppression import distinct
 from ...tiling.window import Window
 from ..query import Angles
-from ...kernels import profiles as rows
 from .field import Field
 from .fitter import FEW_POINTS, MANY_POINTS, Fitter
-from .outline import Outline, thinned
+from .outline import Outline
 from .screen import Screen, turned_kernels
 from .stage import Stage
 from .table import Freedom
@@ -54,7 +53,6 @@ class Cascade:
         while (cell := self.stages[-1].cell) > 2 * outline.step:
             self.stages.append(Stage(outline, max(cell / 2, 2 * outline.step)))
         self.screen = Screen(self.stages[0])
-        
 
     def screen_floor(self, floor: float) -> float:
         return _SCREEN_SHARE * floor * self.stages[0].own_agreement
@@ -80,7 +78,8 @@ class Cascade:
             others = best.repeated(len(turns)).moved(turn=turns.repeat(len(best)))
             poses = Poses.joined([poses, climbed(first, others)[0]])
         if finer:
-            # Where cover hides one side of a part, a coarse top can lie on the wrong one of two parallel edges.
+            # Where cover hides one side of a part, a coarse top can lie on the wrong one of two parallel
+            # edges.
             shifts = _RESTARTS.repeat(len(starts), axis=1) * first.cell
             poses = Poses.joined([poses, starts.repeated(_RESTARTS.shape[1]).moved(*shifts)])
         for stage in finer:
@@ -92,7 +91,9 @@ class Cascade:
                 poses = poses[self._distinct(poses, self.outline.step / 2)]
         return poses
 
-    def fitted(self, field: Field, poses: Poses, freedom: Freedom, floor: float, reported: np.ndarray) -> Fits:
+    def fitted(
+        self, field: Field, poses: Poses, freedom: Freedom, floor: float, reported: np.ndarray
+    ) -> Fits:
         """The exact poses that candidates lead to, and which of the `reported` points each has.
 
         The turns of a nearly symmetric part score about alike. Of those, the one that fits most snugly stays.
@@ -102,7 +103,9 @@ class Cascade:
         if not len(poses):
             return Fits.of_poses(poses)
         fits, snugness = self.fitter.exactly(field, poses, freedom, reported)
-        pairs = KDTree(fits.places).query_pairs(self.stages[0].cell + _OFF_CENTRE * self.outline.radius, output_type="ndarray")
+        pairs = KDTree(fits.places).query_pairs(
+            self.stages[0].cell + _OFF_CENTRE * self.outline.radius, output_type="ndarray"
+        )
         looser, tighter = np.take_along_axis(pairs, snugness[pairs].argsort(axis=1), axis=1).T
         off = abs(((fits.angle[looser] - fits.angle[tighter])[:, None] - turns + 180) % 360 - 180).min(axis=1)
         is_alike = off < math.degrees(self.stages[0].cell / self.outline.lever)

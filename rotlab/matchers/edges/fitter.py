@@ -8,7 +8,16 @@ import numpy as np
 from ...geometry.poses import Fits, Poses, turned
 from ...imaging.pyramid import Level
 from ...kernels import profiles as rows
-from ...kernels.edge_fitting import ANGLE_SE, COL_SE, ROW_SE, SNUGNESS, UNKNOWNS, fit_to_crests, fit_to_profiles, score_runs
+from ...kernels.edge_fitting import (
+    ANGLE_SE,
+    COL_SE,
+    ROW_SE,
+    SNUGNESS,
+    UNKNOWNS,
+    fit_to_crests,
+    fit_to_profiles,
+    score_runs,
+)
 from .field import Field
 from .outline import Outline, thinned
 from .table import Freedom, as_table, from_table
@@ -21,7 +30,7 @@ _SWELLING_STEPS, _SWELLING_SHARE = 2.0, 0.035
 
 
 class Fitter:
-    """Fits one outline. With `polarity`, an edge counts only if the same side is bright as in the template."""
+    """Fits one outline. With `polarity`, an edge counts only if it is bright on the right side."""
 
     def __init__(self, outline: Outline, polarity: bool) -> None:
         self.outline, self.polarity, self._step = outline, polarity, float(outline.step)
@@ -34,7 +43,9 @@ class Fitter:
         self._fit(fit_to_crests, field, self._samples[count], table, limits, float(floor))
         return from_table(table, field.surface)
 
-    def exactly(self, field: Field, poses: Poses, freedom: Freedom, reported: np.ndarray) -> tuple[Fits, np.ndarray]:
+    def exactly(
+        self, field: Field, poses: Poses, freedom: Freedom, reported: np.ndarray
+    ) -> tuple[Fits, np.ndarray]:
         """Rough poses fitted and scored on every point, and how snugly each fits.
 
         They say which of the `reported` points are there.
@@ -57,7 +68,13 @@ class Fitter:
         return table, limits
 
     def _fit(
-        self, loop: Callable[..., None], field: Field, points: np.ndarray, table: np.ndarray, limits: np.ndarray, last: Any
+        self,
+        loop: Callable[..., None],
+        field: Field,
+        points: np.ndarray,
+        table: np.ndarray,
+        limits: np.ndarray,
+        last: Any,
     ) -> None:
         settings = self._step, self.outline.lever, self.polarity
         loop(field.surface.planes, points, *settings, table, limits, *_workspace(points), last)
@@ -69,7 +86,8 @@ def _workspace(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _on_valid_pixels(level: Level, poses: Poses, points: np.ndarray) -> np.ndarray:
     """The share of the points at each pose that lie on the image, and not on nodata."""
-    down, right = turned(*(points[: rows.RIGHT + 1, None] * poses.scale[:, None]), poses.angle[:, None])
+    down, right = points[: rows.RIGHT + 1, None] * poses.scale[:, None]
+    down, right = turned(down, right, poses.angle[:, None])
     y, x = np.rint(level.to_level(poses.row[:, None] + down, poses.col[:, None] + right)).astype(int)
     plane = level.planes[0]
     nearest = y.clip(0, plane.shape[0] - 1), x.clip(0, plane.shape[1] - 1)

@@ -8,11 +8,11 @@ import numpy as np
 from ...geometry.poses import TRACED_POINTS, Fits
 from ...geometry.suppression import Trace
 from ...imaging.pyramid import Pyramid
+from ...kernels import profiles as rows
 from ...tiling.window import Window
 from ..query import Query
 from ..stencil import Stencil
 from .cascade import Cascade
-from ...kernels import profiles as rows
 from .field import Field
 from .mirror import Mirror
 from .outline import Outline, thinned
@@ -33,7 +33,9 @@ def _resized(points: np.ndarray, zoom: float) -> np.ndarray:
 class _Size:
     """The outline at one step of the allowed scales. `scales` are relative to its `scale`."""
 
-    def __init__(self, cascade: Cascade, scale: float, scales: tuple[float, float], traced: np.ndarray) -> None:
+    def __init__(
+        self, cascade: Cascade, scale: float, scales: tuple[float, float], traced: np.ndarray
+    ) -> None:
         self.cascade, self.scale, self.scales = cascade, scale, scales
         self.reported = cascade.outline.nearest(traced)[1]
         self.mirror = Mirror(cascade, self.reported)
@@ -46,7 +48,12 @@ class EdgeMatcher:
     longest_tile = 2048
 
     def __init__(
-        self, stencil: Stencil, outline: Outline, polarity: bool, flatten: Callable[[Pyramid], Pyramid], query: Query
+        self,
+        stencil: Stencil,
+        outline: Outline,
+        polarity: bool,
+        flatten: Callable[[Pyramid], Pyramid],
+        query: Query,
     ) -> None:
         self._query, self._flatten, self.sizes = query, flatten, []
         points = thinned(outline.points, TRACED_POINTS)[: rows.WEIGHT + 1]

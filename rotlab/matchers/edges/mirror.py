@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from ...geometry.poses import Fits, Pose, Poses, turned
+from ...kernels import profiles as rows
 from ...tiling.window import Window
 from ..query import Angles
 from .cascade import Cascade
-from ...kernels import profiles as rows
 from .field import Field
 from .fitter import MANY_POINTS, Fitter
 from .outline import Outline
@@ -23,7 +23,7 @@ _LEAD = 0.35
 
 
 class Mirror:
-    """The mirror image of a cascade's outline, as its rival. `reported` numbers the points that hits report."""
+    """The mirror image of a cascade's outline, as its rival. Hits report on the `reported` points."""
 
     def __init__(self, cascade: Cascade, reported: np.ndarray) -> None:
         self._cascade, self._reported = cascade, reported
@@ -31,12 +31,15 @@ class Mirror:
 
     @cached_property
     def alignments(self) -> Poses:
-        """Where the outline partly fits its mirror image, about that image's middle. None if it is symmetric."""
+        """Where the outline partly fits its mirror image, about its middle. None if they are the same."""
         cascade, mirrored = self._cascade, self._fitter.outline
         whole = Window.whole(mirrored.field.pyramid.pixels.shape)
         poses = cascade.candidates(mirrored.field, whole, Angles(), _LEAST_ALIGNED)
         poses = cascade.refined(mirrored.field, poses, Freedom(), _LEAST_ALIGNED)[:_MOST_ALIGNMENTS]
-        if len(poses) and self._apart(cascade.outline, poses.pose(0), mirrored, mirrored.pose).sum() < _NEGLIGIBLE:
+        if (
+            len(poses)
+            and self._apart(cascade.outline, poses.pose(0), mirrored, mirrored.pose).sum() < _NEGLIGIBLE
+        ):
             return poses[:0]
         return poses.replace(row=poses.row - mirrored.pose.row, col=poses.col - mirrored.pose.col)
 
@@ -64,11 +67,11 @@ class Mirror:
 
     def _apart(self, outline: Outline, pose: Pose, other: Outline, other_pose: Pose) -> np.ndarray:
         """The weights of an outline's reported points, and 0 for those that lie on the other outline."""
-        points = outline.points[:, self._reported]
-        down, right = turned(*points[: rows.RIGHT + 1] * pose.scale, pose.angle)
+        down, right, by_down, by_right, weights = outline.points[: rows.WEIGHT + 1, self._reported]
+        down, right = turned(down * pose.scale, right * pose.scale, pose.angle)
         down, right = down + pose.row - other_pose.row, right + pose.col - other_pose.col
         places = np.divide(turned(down, right, -other_pose.angle), other_pose.scale)
-        normals = np.array(turned(*points[rows.NORMAL_DOWN : rows.WEIGHT], pose.angle - other_pose.angle))
+        normals = np.array(turned(by_down, by_right, pose.angle - other_pose.angle))
         signs = (1,) if self._fitter.polarity else (1, -1)
         steps = np.min([other.nearest(np.concatenate([places, sign * normals]))[0] for sign in signs], axis=0)
-        return (steps > _SAME_EDGE) * points[rows.WEIGHT] / points[rows.WEIGHT].sum()
+        return (steps > _SAME_EDGE) * weights / weights.sum()

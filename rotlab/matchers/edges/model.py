@@ -17,9 +17,10 @@ from .outline import Outline
 
 # Brightness serves unless it holds under this share of the contrast that the best mixture of bands does.
 _LEAST_BRIGHTNESS = 0.4
-# The default thresholds of outlines that are up to and at least so many steps long. Cover over a quarter of a part
-# can hide a third of its outline. A short outline is easier to match by chance, and a long one shows more of
-# what differs from part to part. Chosen between the worst planted parts and the best matches in clutter.
+# The default thresholds of outlines that are up to and at least so many steps long. Cover over a quarter of a
+# part can hide a third of its outline. A short outline is easier to match by chance, and a long one shows
+# more of what differs from part to part. Chosen between the worst planted parts and the best matches in
+# clutter.
 _LENGTHS, _THRESHOLDS = (100, 600), (0.63, 0.55)
 # At scores of 0, the default threshold and 1.
 _MERITS = 0, 0.8, 1

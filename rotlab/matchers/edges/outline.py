@@ -10,11 +10,11 @@ from scipy.spatial import KDTree
 
 from ...geometry.poses import Pose
 from ...imaging.pyramid import Pyramid
+from ...kernels import profiles as rows
 from ...kernels.nodata import continued
+from ...kernels.profiles import REACH, SAMPLES, sample_profiles
 from ...kernels.simd import LANES
 from ..stencil import Stencil
-from ...kernels import profiles as rows
-from ...kernels.profiles import REACH, SAMPLES, sample_profiles
 from .field import SMOOTHING, Field, smoothed
 
 # The step, in pixels, for templates up to each radius. It grows more slowly than they do, so that a large
@@ -23,7 +23,8 @@ _STEPS = ((45, 1), (75, 1.5), (200, 2), (500, 3), (1000, 4), (math.inf, 6))
 # A chain of edge points is kept if all reach the first share of the strong edges' gradient and some the
 # second, and if it is so many steps long.
 _WEAK, _STRONG, _SHORTEST = 0.15, 0.3, 5
-# An edge counts in full from this share of the strong edges' gradient. Fainter ones differ more from part to part.
+# An edge counts in full from this share of the strong edges' gradient. Fainter ones differ more from part to
+# part.
 _FULL = 0.7
 # An edge at the rim of the picture counts for this share, since its true crest may lie beyond that.
 _AT_THE_RIM = 0.25
@@ -73,7 +74,9 @@ class Outline:
         stride = int(self.step)
         surface = self.field.surface.planes
         down, right = (
-            ndimage.correlate1d(ndimage.correlate1d(surface, [-0.5, 0, 0.5], axis), [1 / 6, 2 / 3, 1 / 6], 1 - axis)[::stride, ::stride]
+            ndimage.correlate1d(
+                ndimage.correlate1d(surface, [-0.5, 0, 0.5], axis), [1 / 6, 2 / 3, 1 / 6], 1 - axis
+            )[::stride, ::stride]
             for axis in (0, 1)
         )
         strength, is_steep = np.nan_to_num(np.hypot(down, right)), abs(down) > abs(right)
@@ -81,7 +84,9 @@ class Outline:
             np.where(is_steep, np.roll(strength, way, 0), np.roll(strength, way, 1)) for way in (1, -1)
         )
         # An edge midway between two pixels ties them, to within rounding. The second takes it.
-        is_crest = (strength * 1.0001 > before) & (strength > after * 1.0001) & self._known[::stride, ::stride]
+        is_crest = (
+            (strength * 1.0001 > before) & (strength > after * 1.0001) & self._known[::stride, ::stride]
+        )
         is_crest &= strength > 1e-4
         if is_crest.any():
             heights = np.sort(strength[is_crest])
@@ -151,12 +156,20 @@ class Outline:
         nudged[:2] += np.concatenate([way * nudge * normals for way in (-1, 0, 1)], axis=1)
         seen = np.empty((len(_LOOKS), 2 * SAMPLES, nudged.shape[1]), np.float32)
         for smoothing, out in zip(_LOOKS, seen, strict=True):
-            sample_profiles(self.field.smoothed(smoothing).planes, nudged, np.array([*self.pose, 0, 0]), float(self.step), out)
+            sample_profiles(
+                self.field.smoothed(smoothing).planes,
+                nudged,
+                np.array([*self.pose, 0, 0]),
+                float(self.step),
+                out,
+            )
         behind, shape, ahead = np.split(seen[:, :SAMPLES], 3, axis=2)
 
         # What lies beyond the mask is unknown, and reaches into the samples beside it.
         steps = np.arange(-REACH, REACH + 1)[:, None]
-        sampled = places[:, None] + normals[:, None] * steps * self.step + np.reshape(self.pose.place, (2, 1, 1))
+        sampled = (
+            places[:, None] + normals[:, None] * steps * self.step + np.reshape(self.pose.place, (2, 1, 1))
+        )
         known = ndimage.map_coordinates(self._known_share, sampled, order=1)
         window = np.exp(-((steps / 3) ** 2)) * np.clip(4 * known - 3, 0.05, 1) ** 2
         shape, slope = shape * window, (ahead - behind) * window / (2 * nudge)

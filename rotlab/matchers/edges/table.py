@@ -6,8 +6,8 @@ import numpy as np
 
 from ...geometry.poses import Poses
 from ...imaging.pyramid import Level
-from ..query import Angles
 from ...kernels.edge_fitting import POSE_COLUMNS
+from ..query import Angles
 
 
 class Freedom(NamedTuple):

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-lazy import ezdxf
 import numpy as np
+lazy import ezdxf
 lazy from ezdxf.path import make_path
 
 from .drawing import FLATNESS, Drawing, Line, check_length
@@ -51,5 +51,7 @@ def _is_solid_ink(entity: Any, document: Any) -> bool:
         if layer.is_off() or layer.is_frozen():
             return False
         style = layer.dxf.linetype if style.upper() == "BYLAYER" else style
-    is_dashed = style in document.linetypes and len(document.linetypes.get(style).simplified_line_pattern()) > 1
+    is_dashed = (
+        style in document.linetypes and len(document.linetypes.get(style).simplified_line_pattern()) > 1
+    )
     return not entity.dxf.invisible and not is_dashed

@@ -1,4 +1,4 @@
-"""A drawing as the picture that a camera would take of it: dark on light, and true to a fraction of a pixel."""
+"""A drawing as a camera would show it: dark on light, and true to a fraction of a pixel."""
 
 import numpy as np
 import shapely
@@ -20,7 +20,7 @@ _SHORTEST = 6
 def painted(drawing: Drawing, filled: bool) -> np.ndarray:
     """(y, x) pixels from 0 to 255, whose middle is that of the box round the drawing.
 
-    If `filled`, lines that close are the contours of a solid part and of its holes. If not, areas are lines too.
+    If `filled`, closed lines are the contours of a solid part and its holes. If not, areas are lines too.
     """
     areas = [area for area in drawing.areas if area.shape.area > 0]
     if not drawing.lines and all(area.tone == 1 for area in areas):
@@ -28,7 +28,9 @@ def painted(drawing: Drawing, filled: bool) -> np.ndarray:
     ink = [area.shape for area in areas if area.tone < 1]
     ink += [shapely.multipoints(line.points) for line in drawing.lines]
     if not ink:
-        raise ValueError("The outline has no lines or areas. Text, points and embedded pictures do not count.")
+        raise ValueError(
+            "The outline has no lines or areas. Text, points and embedded pictures do not count."
+        )
     low, high = shapely.total_bounds(ink).reshape(2, 2)
     check_length(length := (high - low).max())
     if length < _SHORTEST:
@@ -58,19 +60,26 @@ def _with_contours_filled(areas: list[Area], lines: list[Line]) -> tuple[list[Ar
     ends = np.concatenate([line.points[[0, -1]] for line in lines])
     ends = ends[[min(near) for near in KDTree(ends).query_ball_point(ends, _GAP)]].reshape(-1, 2, 2)
     joined = [
-        shapely.LineString([first, *line.points[1:-1], last]) for line, (first, last) in zip(lines, ends, strict=True)
+        shapely.LineString([first, *line.points[1:-1], last])
+        for line, (first, last) in zip(lines, ends, strict=True)
     ]
     solid = shapely.build_area(shapely.union_all(joined))
     if solid.is_empty:
         return areas, lines
-    rest, owners = shapely.get_parts(shapely.difference(joined, solid.boundary.buffer(_GAP)), return_index=True)
+    rest, owners = shapely.get_parts(
+        shapely.difference(joined, solid.boundary.buffer(_GAP)), return_index=True
+    )
     left = [
         Line(shapely.get_coordinates(part), lines[owner].width)
         for part, owner in zip(rest, owners, strict=True)
         if part.length > 0
     ]
     # Painted areas are details on the solid, so they must not be as dark as it.
-    return [*(area for area in areas if area.tone == 1), Area(solid, 0.5 if areas else 0), *(area for area in areas if area.tone < 1)], left
+    return [
+        *(area for area in areas if area.tone == 1),
+        Area(solid, 0.5 if areas else 0),
+        *(area for area in areas if area.tone < 1),
+    ], left
 
 
 class _Canvas:
@@ -104,5 +113,7 @@ class _Canvas:
         rows, cols = np.nonzero(ndimage.maximum_filter(is_near, 2 * int(reach + _REACH + 1) + 1))
         pieces = shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1)[owner[:-1] == owner[1:]])
         pixels, distances = shapely.points(self._x[cols], self._y[rows]), np.full(self.tones.shape, np.inf)
-        distances[rows, cols] = shapely.STRtree(pieces).query_nearest(pixels, return_distance=True, all_matches=False)[1]
+        distances[rows, cols] = shapely.STRtree(pieces).query_nearest(
+            pixels, return_distance=True, all_matches=False
+        )[1]
         return distances

@@ -19,7 +19,7 @@ def read_drawing(outline: Any, pixel_size: float) -> Drawing:
         return _of_geometry(shapely.transform(outline, lambda points: points / pixel_size))
     if not isinstance(outline, str | os.PathLike):
         raise TypeError(
-            f"An outline is a Shapely geometry or the path of an SVG or DXF file, not a {type(outline).__name__}."
+            f"An outline is a Shapely geometry, or an SVG or DXF file, not this {type(outline).__name__}."
         )
     path = Path(outline).expanduser()
     if path.suffix.lower() not in READERS:

@@ -48,10 +48,14 @@ def _tone(colour: svgelements.Color | None) -> float | None:
 
 
 def _flattened(subpath: svgelements.Subpath) -> np.ndarray:
-    points = []
+    points: list[tuple[float, float]] = []
     for segment in subpath:
         if isinstance(segment, svgelements.Move | svgelements.Linear):
-            ends = [segment.end] if points or isinstance(segment, svgelements.Move) else [segment.start, segment.end]
+            ends = (
+                [segment.end]
+                if points or isinstance(segment, svgelements.Move)
+                else [segment.start, segment.end]
+            )
             points += [(end.x, end.y) for end in ends]
         else:
             left, top, right, bottom = segment.bbox()
