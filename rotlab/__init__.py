@@ -16,6 +16,7 @@ lazy from .manifolds.edges import detect_edges
 lazy from .manifolds.fitting import fit_manifold
 lazy from .manifolds.reconstruction import reconstruct
 lazy from .searching.find import find, search
+lazy from .searching.outlines import outlines
 lazy from .searching.running import Search
 lazy from .survey.counting import count
 lazy from .survey.evaluation import Evaluation, evaluate
@@ -47,6 +48,7 @@ __all__ = [
     "manifold_distance",
     "open_frames",
     "open_image",
+    "outlines",
     "plot",
     "read",
     "reconstruct",

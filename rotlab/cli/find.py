@@ -4,6 +4,7 @@ examples:
   rotlab find mosaic.tif --box 410 1220 64 60 35 -o hits.gpkg --overlay hits.png
   rotlab find "tiles/*.tif" --examples marked.geojson --save-template aircraft.rotlab -o hits.gpkg
   rotlab find board.png --template screw.png washer.png --angles -30:30 -o parts.csv
+  rotlab find tray.png --template clip.png --match edges --overlay tray-hits.png
   rotlab find scenes/ --each --template boat.rotlab -o boats.gpkg
 """
 
@@ -25,6 +26,7 @@ from .outputs import PICTURE_FORMATS, check_output, output_path, save_picture
 from .progress import compilation, finish, status, task_bar
 from .resuming import checkpoint
 lazy from ..io.images.image import as_image, view_of
+lazy from ..io.tables.columns import ERROR_COLUMNS
 lazy from ..io.tables.shapes import area_in_view
 lazy from ..io.writing.outputs import REPORT_FORMATS, TABLE_FORMATS
 lazy from ..io.writing.provenance import inputs_of
@@ -113,7 +115,7 @@ def _search_one(options: Namespace) -> None:
         if options.overlay:
             has_front = any(template.has_front for template in templates.each(chosen))
             with task_bar(f"Drawing {options.overlay}"):
-                save_picture(rotlab.plot.hits(image, hits, ticks=has_front), options.overlay)
+                save_picture(rotlab.plot.hits(image, hits, template=chosen, ticks=has_front), options.overlay)
         if options.report:
             with task_bar(f"Writing {options.report}"):
                 rotlab.report(image, hits, options.report)
@@ -196,7 +198,8 @@ def _keep_partial_hits(running: Search, output: Path | None, inputs: list[Any]) 
 
 def _print_table(hits: geopandas.GeoDataFrame) -> None:
     decimals = {"row": 2, "col": 2, "angle": 1, "size_ratio": 2, "score": 3, "lon": 6, "lat": 6, "heading": 1}
-    decimals |= {} if "x" in hits else {"length_m": 3, "width_m": 3}
+    decimals |= {} if "x" in hits else {"length_m": 3, "width_m": 3, "x_m": 6, "y_m": 6}
+    decimals |= dict.fromkeys(ERROR_COLUMNS, 3)
     columns = [
         name for name in ("source", *decimals, "template") if name in hits and hits[name].notna().any()
     ]

@@ -347,8 +347,8 @@ def _standard_errors(
 ) -> None:
     """Write them into a pose that has been fitted with the system in `work[0]`.
 
-    They have two parts. Noise is independent from stretch to stretch, and shows in the residuals. Uneven light
-    moves a whole side of a part at once, and shows in how far the fit goes when each sector is left out.
+    They have two parts. Noise is independent from stretch to stretch, and shows in the residuals. Uneven
+    light moves a whole side at once, and shows in how far the fit goes when each sector is left out.
     """
     solved, variance = work[1], _residual_variance(points, seen)
     _solve(work[0], 1e-9, pose[SWELLING], holds, solved)

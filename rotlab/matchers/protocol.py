@@ -87,3 +87,14 @@ class Model(Protocol):
 
     def saved(self) -> tuple[dict[str, Any] | None, dict[str, np.ndarray]]:
         """Its part of a template file: a description for JSON, and named arrays."""
+
+
+@runtime_checkable
+class Outlined(Protocol):
+    """A model that can say which pieces of its outline a hit has."""
+
+    def traced(self, chip: Callable[[tuple[int, int]], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The (piece, end, 2) rows and columns of short pieces about its middle, and which are there.
+
+        `chip` gives the hit upright and at the template's size, as (band, y, x) pixels of any shape.
+        """

@@ -1,6 +1,7 @@
 """Hits drawn over their image."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import Any
 
 import geopandas
@@ -21,10 +22,13 @@ from ..io.images.image import first_frame, opened, view_of
 from ..io.images.labels import stack_dimension
 from ..io.tables.columns import REJECTED, statuses_of
 from ..io.tables.hits import boxes_of, placed_on
+from ..searching.outlines import edge_templates, outlines
 from .figure import ReportFigure
 
 # Bright, since they must stand out from photographs.
 COLOURS = ("#00e5ff", "#ff4fa3", "#ffd400", "#6dff5c", "#ff8a24", "#b98cff", "#ffffff", "#ff3b30")
+# Outlines have colours that the red of their missing stretches stands out from.
+OUTLINE_COLOURS, MISSING = ("#00e5ff", "#6dff5c", "#ffd400", "#b98cff", "#ffffff", "#4d8dff"), "#ff1a1a"
 LONGER_SIDE_INCHES = 9
 # A footprint smaller than this share of the picture cannot be made out, and becomes a dot.
 SMALLEST_FOOTPRINT = 1 / 200
@@ -36,6 +40,7 @@ def hits(
     image: Any,
     hits: geopandas.GeoDataFrame,
     *,
+    template: Any = None,
     ticks: bool | Collection[str] = True,
     title: str | None = None,
     ax: Axes | None = None,
@@ -50,6 +55,9 @@ def hits(
         A path, or a NumPy, Dask or xarray array.
     hits : GeoDataFrame
         As `find` gives them. Those whose `status` is "rejected" are left out.
+    template : Template or dict, optional
+        As it was given to `find`. The hits of edge templates are then drawn as their outlines, with the
+        missing stretches in red.
     ticks : bool or list of str
         Draw a tick out of each footprint's front, unless a `heading` of NaN says that it is unknown.
         A list names the templates that get one.
@@ -86,13 +94,15 @@ def hits(
     _draw_image(ax, image, view)
 
     groups = list(hits.groupby("template", dropna=False)) if "template" in hits else [("", hits)]
-    colours = [COLOURS[number % len(COLOURS)] for number in range(len(groups))]
+    outlined = edge_templates(template)
+    palette = OUTLINE_COLOURS if outlined else COLOURS
+    colours = [palette[number % len(palette)] for number in range(len(groups))]
     ticked = [ticks] if isinstance(ticks, str) else ticks
     for (name, group), colour in zip(groups, colours, strict=True):
-        _draw_footprints(
-            ax, group, view, colour, name in ticked if isinstance(ticked, Collection) else ticked
-        )
-    if 1 < len(groups) <= len(COLOURS):
+        own = outlined.get(name if isinstance(template, Mapping) else "template")
+        has_tick = name in ticked if isinstance(ticked, Collection) else ticked
+        _draw_footprints(ax, group, view, colour, has_tick, own and partial(outlines, image, template=own))
+    if 1 < len(groups) <= len(palette):
         legend = ax.legend(
             [Line2D([], [], color=colour, linewidth=2) for colour in colours],
             [f"{name} ({len(group):,})" for name, group in groups],
@@ -105,7 +115,7 @@ def hits(
         )
         for text in legend.get_texts():
             text.set_parse_math(False)
-    elif len(groups) > len(COLOURS):
+    elif len(groups) > len(palette):
         _draw_names(ax, hits, view)
     if view.resolution is not None:
         _draw_scale_bar(ax, view.resolution, view.shape[1])
@@ -127,7 +137,12 @@ def _draw_image(ax: Axes, image: Any, view: SquareView) -> None:
 
 
 def _draw_footprints(
-    ax: Axes, hits: geopandas.GeoDataFrame, view: SquareView, colour: str, ticks: bool
+    ax: Axes,
+    hits: geopandas.GeoDataFrame,
+    view: SquareView,
+    colour: str,
+    ticks: bool,
+    outlines_of: Callable[..., Any] | None,
 ) -> None:
     boxes = boxes_of(hits, view)
     is_large = np.maximum(boxes.height, boxes.width) >= SMALLEST_FOOTPRINT * max(view.shape)
@@ -138,19 +153,34 @@ def _draw_footprints(
         )
     if not is_large.any():
         return
-    points, owner = shapely.get_coordinates(np.asarray(hits.geometry.array)[is_large], return_index=True)
-    rows, cols = view.map_to_view(*points.T)
-    outlines = np.split(np.column_stack([cols, rows]), np.flatnonzero(np.diff(owner)) + 1)
     style: dict[str, Any] = {
         "linewidths": 1.1,
         "path_effects": [withStroke(linewidth=2.1, foreground="black", alpha=0.45)],
     }
-    ax.add_collection(PolyCollection(outlines, facecolors="none", edgecolors=colour, **style), autolim=False)
+    if outlines_of is None:
+        shapes = _in_view(hits.geometry[is_large], view)
+        ax.add_collection(
+            PolyCollection(shapes, facecolors="none", edgecolors=colour, **style), autolim=False
+        )
+    else:
+        stretches = outlines_of(hits[is_large])
+        found, missing = (
+            _in_view(stretches.geometry[stretches.is_found == flag], view) for flag in (True, False)
+        )
+        ax.add_collection(LineCollection(found, colors=colour, **style), autolim=False)
+        ax.add_collection(LineCollection(missing, colors=MISSING, linewidths=2.5), autolim=False)
 
     has_tick = ticks & is_large & (hits["heading"].notna().to_numpy() if "heading" in hits else True)
     rows, cols = boxes[has_tick].points(down=[-1, -1.44], right=0)
     segments = list(np.stack([cols, rows], axis=-1))
     ax.add_collection(LineCollection(segments, colors=colour, **style), autolim=False)
+
+
+def _in_view(shapes: geopandas.GeoSeries, view: SquareView) -> list[np.ndarray]:
+    """The (point, 2) columns and rows of each shape."""
+    points, owner = shapely.get_coordinates(np.asarray(shapes.array), return_index=True)
+    rows, cols = view.map_to_view(*points.T)
+    return np.split(np.column_stack([cols, rows]), np.flatnonzero(np.diff(owner)) + 1) if len(owner) else []
 
 
 def _draw_names(ax: Axes, hits: geopandas.GeoDataFrame, view: SquareView) -> None:

@@ -15,7 +15,7 @@ import pyproj
 import shapely
 
 from ...geometry.orientation import ORIENTATION
-from .columns import MAP_COLUMNS, NUMBER_COLUMNS, with_own_names
+from .columns import ERROR_COLUMNS, MAP_COLUMNS, NUMBER_COLUMNS, with_own_names
 from .description import Description
 from .pictures import IN_PIXELS, hangs_below_axis
 
@@ -86,7 +86,12 @@ def read_csv(path: Path) -> tuple[geopandas.GeoDataFrame, Description | None]:
     crs, description = _stated_crs(text.pop(CRS_HEADING), path) if CRS_HEADING in text else (None, None)
     shapes = shapely.from_wkt(text.pop(heading).to_numpy(object), on_invalid="ignore") if heading else None
     # The first release left the names of a footprint's size to the user.
-    own = (*NUMBER_COLUMNS, *MAP_COLUMNS, *(("height", "width") if "is_round" in text else ()))
+    own = (
+        *NUMBER_COLUMNS,
+        *MAP_COLUMNS,
+        *ERROR_COLUMNS,
+        *(("height", "width") if "is_round" in text else ()),
+    )
     # A table that is not of hits may have text of its own under such a name.
     own = own if {"row", "col"} <= set(text) else tuple(set(own) - quoted)
     numbers = [name for name in text if name in (axes or ()) or name in own]

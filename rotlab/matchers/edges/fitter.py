@@ -50,6 +50,21 @@ class Fitter:
 
         They say which of the `reported` points are there.
         """
+        table, found = self._finished(field, poses, freedom, reported)
+        poses = from_table(table, field.surface)
+        poses = poses.replace(
+            visible=_on_valid_pixels(field.pyramid.level(1), poses, self.outline.points[:, reported])
+        )
+        errors = table[:, ROW_SE], table[:, COL_SE], np.degrees(table[:, ANGLE_SE])
+        return Fits.of_poses(poses, errors, found), table[:, SNUGNESS]
+
+    def flags(self, field: Field, poses: Poses, reported: np.ndarray) -> np.ndarray:
+        """(pose, point) flags for those of any number of points that are there."""
+        return self._finished(field, poses, Freedom(), reported)[1]
+
+    def _finished(
+        self, field: Field, poses: Poses, freedom: Freedom, reported: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         (table, limits), points = self._table(field, poses, freedom), self.outline.points
         # Poses do not carry their swelling, which this finds again.
         self._fit(fit_to_crests, field, self._samples[MANY_POINTS], table, limits, 0.0)
@@ -57,10 +72,7 @@ class Fitter:
         found, seen = np.empty((len(poses), len(reported)), bool), _workspace(points)[0]
         settings = self._step, self.polarity, table, seen, self.outline.neighbours
         score_runs(field.surface.planes, points, *settings, reported, found)
-        poses = from_table(table, field.surface)
-        poses = poses.replace(visible=_on_valid_pixels(field.pyramid.level(1), poses, points[:, reported]))
-        errors = table[:, ROW_SE], table[:, COL_SE], np.degrees(table[:, ANGLE_SE])
-        return Fits.of_poses(poses, errors, found), table[:, SNUGNESS]
+        return table, found
 
     def _table(self, field: Field, poses: Poses, freedom: Freedom) -> tuple[np.ndarray, np.ndarray]:
         table, limits = as_table(poses, field.surface, freedom)

@@ -1,17 +1,22 @@
 """The model of an edge template: its outline, and whether the bright side of each edge matters."""
 
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ...geometry.boxes import Footprint
+from ...geometry.poses import Poses
 from ...imaging.bands import check_bands, luminance
 from ...imaging.pyramid import Pyramid
 from ...imaging.scene import Scene
+from ...kernels import profiles as rows
 from ...tiling.window import Window
 from ..query import SAME_ENCODING, Encoding, Query
 from ..stencil import Stencil
+from .field import Field
+from .fitter import Fitter
 from .matcher import EdgeMatcher
 from .outline import Outline
 
@@ -64,6 +69,14 @@ class EdgeModel:
         if len(pyramid.pixels) == 1:
             return pyramid
         return Pyramid(self._mixed(pyramid.level(1).planes), pyramid.origin)
+
+    def traced(self, chip: Callable[[tuple[int, int]], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        outline, planes = self.outline, chip(self.outline.field.pyramid.pixels.shape[1:])
+        pyramid = Pyramid(planes).grey if len(self._mixture) == 1 else self.flattened(Pyramid(planes))
+        starts, ends = outline.links()
+        fitter, field = Fitter(outline, self.polarity), Field(pyramid, outline.step)
+        is_there = fitter.flags(field, Poses.at(*outline.pose), starts)[0]
+        return outline.points[: rows.RIGHT + 1].T[np.column_stack([starts, ends])], is_there
 
     def footprints(self, stencil: Stencil) -> list[Footprint]:
         return [stencil.footprint]

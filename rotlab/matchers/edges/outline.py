@@ -29,7 +29,8 @@ _FULL = 0.7
 # An edge at the rim of the picture counts for this share, since its true crest may lie beyond that.
 _AT_THE_RIM = 0.25
 _MOST_POINTS = 3000
-_NEIGHBOURS = 7
+# A point is judged with so many round it, and is drawn joined to one within so many times the usual spacing.
+_NEIGHBOURS, _LONGEST_LINK = 7, 3
 # Points whose normals differ by a radian are as unlike as points that lie so many steps apart.
 _TURN_AS_DISTANCE = 5
 # Points in one square of so many steps, and of about one direction, form a stretch.
@@ -136,6 +137,17 @@ class Outline:
     def neighbours(self) -> np.ndarray:
         """(point, n) indices of the points round each, itself among them."""
         return self.nearest(self.points, _NEIGHBOURS)[1]
+
+    def links(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each point that has a next one along its edge, and that one."""
+        down, right, by_down, by_right = self.points[: rows.WEIGHT, self.points[rows.WEIGHT] > 0]
+        others = self.neighbours[: len(down)]
+        rise, run = down[others] - down[:, None], right[others] - right[:, None]
+        distances, ahead = np.hypot(rise, run), run * by_down[:, None] - rise * by_right[:, None]
+        spacing = max(self.length / len(down), self.step)
+        distances[(ahead <= 0.5 * distances) | (distances > _LONGEST_LINK * spacing)] = np.inf
+        starts = np.flatnonzero(distances.min(axis=1) < np.inf)
+        return starts, others[starts, distances[starts].argmin(axis=1)]
 
     def mirrored(self) -> Outline:
         """The outline with left and right exchanged. Its points keep their numbers."""
