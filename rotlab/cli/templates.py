@@ -66,8 +66,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--match",
         choices=("intensity", "edges"),
-        help="find copies of pictures or examples by their pixels, or by their outline, which survives glare, "
-        "shadow and cover",
+        help="find copies of pictures or examples by their pixels, or by their outline, which survives "
+        "glare, shadow and cover",
     )
     group.add_argument(
         "--no-polarity", action="store_true", help="with --match edges, find them in reversed contrast too"

@@ -100,8 +100,9 @@ def hits(
     ticked = [ticks] if isinstance(ticks, str) else ticks
     for (name, group), colour in zip(groups, colours, strict=True):
         own = outlined.get(name if isinstance(template, Mapping) else "template")
+        outlines_of = None if own is None else partial(outlines, image, template=own)
         has_tick = name in ticked if isinstance(ticked, Collection) else ticked
-        _draw_footprints(ax, group, view, colour, has_tick, own and partial(outlines, image, template=own))
+        _draw_footprints(ax, group, view, colour, has_tick, outlines_of)
     if 1 < len(groups) <= len(palette):
         legend = ax.legend(
             [Line2D([], [], color=colour, linewidth=2) for colour in colours],

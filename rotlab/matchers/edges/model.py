@@ -73,10 +73,10 @@ class EdgeModel:
     def traced(self, chip: Callable[[tuple[int, int]], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         outline, planes = self.outline, chip(self.outline.field.pyramid.pixels.shape[1:])
         pyramid = Pyramid(planes).grey if len(self._mixture) == 1 else self.flattened(Pyramid(planes))
-        starts, ends = outline.links()
         fitter, field = Fitter(outline, self.polarity), Field(pyramid, outline.step)
-        is_there = fitter.flags(field, Poses.at(*outline.pose), starts)[0]
-        return outline.points[: rows.RIGHT + 1].T[np.column_stack([starts, ends])], is_there
+        is_there = fitter.flags(field, Poses.at(*outline.pose), np.arange(outline.points.shape[1]))[0]
+        links = np.column_stack(outline.links())
+        return outline.points[: rows.RIGHT + 1].T[links], is_there[links].any(axis=1)
 
     def footprints(self, stencil: Stencil) -> list[Footprint]:
         return [stencil.footprint]
