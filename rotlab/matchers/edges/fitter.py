@@ -8,16 +8,9 @@ import numpy as np
 from ...geometry.poses import Fits, Poses, turned
 from ...imaging.pyramid import Level
 from ...kernels import profiles as rows
-from ...kernels.edge_fitting import (
-    ANGLE_SE,
-    COL_SE,
-    ROW_SE,
-    SNUGNESS,
-    UNKNOWNS,
-    fit_to_crests,
-    fit_to_profiles,
-    score_runs,
-)
+from ...kernels.edge_fitting import fit_to_crests, fit_to_profiles
+from ...kernels.edge_scoring import score_runs
+from ...kernels.least_squares import ANGLE_SE, COL_SE, ROW_SE, SNUGNESS, UNKNOWNS
 from .field import Field
 from .outline import Outline, thinned
 from .table import Freedom, as_table, from_table

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...geometry.poses import Poses
 from ...imaging.pyramid import Level
-from ...kernels.edge_fitting import POSE_COLUMNS
+from ...kernels.least_squares import POSE_COLUMNS
 from ..query import Angles
 
 
