@@ -3,6 +3,8 @@
 Modules here import the library lazily, so that help and usage errors are instant.
 """
 
+import atexit
+import gc
 import io
 import os
 import re
@@ -32,6 +34,10 @@ FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, by default the process's own, and return its exit status."""
+    if argv is None:
+        # The libraries are half a million objects that live to the end, and collecting among them is slow.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     parser = _parser()
     options = parser.parse_args(argv)
     if options.command is None:

@@ -25,8 +25,9 @@ class _VersionedCache(caching.FunctionCache):
         self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, stamp)
 
     def load_overload(self, *arguments: Any) -> Any:
+        # Numba would first import its whole compiler, which takes half a second. Finished code needs none of it.
         with suppress(OSError):
-            return super().load_overload(*arguments)
+            return self._load_overload(*arguments)
 
     def save_overload(self, *arguments: Any) -> None:
         with suppress(OSError):  # on a full disk the code still runs

@@ -37,7 +37,8 @@ class Area:
     def within(self, shape: shapely.Geometry) -> shapely.Geometry:
         """The part of the area that lies in a shape."""
         with self._lock:
-            return shape.intersection(self._shape)
+            is_inside = shape.covers(shapely.box(*self.bounds))
+            return shapely.from_wkb(self._shape.wkb) if is_inside else shape.intersection(self._shape)
 
 
 def _from_wkb(data: bytes) -> Area:

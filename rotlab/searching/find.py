@@ -34,7 +34,7 @@ def find(
     template : Template or dict
         One template, or names and templates whose overlapping hits compete.
     threshold : float, optional
-        The least score. By default the template's own: 0.8 if plain, 0.5 if learned.
+        The least score. By default the template's own: 0.8 if plain, 0.5 if learned, about 0.6 for edges.
     top : int, optional
         Keep the first so many hits (in each frame); without a threshold, whatever their score.
     angles : slice or list, optional
@@ -44,7 +44,8 @@ def find(
     area : geometry, GeoDataFrame or path, optional
         Keep the hits whose centres lie in it. A Shapely geometry is in the image's map coordinates.
     max_overlap : float
-        The largest intersection over union that two footprints may have.
+        The largest intersection over union that two footprints may have. For edge templates, the largest
+        share of a hit's edges that better hits may explain.
     min_visible : float
         The least share of the template that must lie on valid pixels.
     checkpoint : path, optional
@@ -56,7 +57,8 @@ def find(
     geopandas.GeoDataFrame
         `row` and `col` of the centre and the footprint's `height` and `width`, in pixels; `angle` in degrees;
         `size_ratio`, `score`, `visible`, `template`, `is_round` and the footprint. On a georeferenced image
-        also `x`, `y`, `lon`, `lat`, `heading`, `length_m` and `width_m`.
+        also `x`, `y`, `lon`, `lat`, `heading`, `length_m` and `width_m`; with a `pixel_size`, the last two
+        and `x_m` and `y_m`. Edge templates add the standard errors `row_se`, `col_se` and `angle_se`.
 
     Examples
     --------

@@ -1,6 +1,7 @@
 """Which Dask scheduler is active, and running on this machine's threads whichever it is."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -28,7 +29,9 @@ class Scheduler(NamedTuple):
 
     @classmethod
     def active(cls) -> Scheduler:
-        get = get_scheduler() or dask.threaded.get
+        # Dask looks for a client by importing `distributed`, which is slow. Until then there can be none.
+        is_chosen = "distributed" in sys.modules or dask.config.get("scheduler", None)
+        get = (is_chosen and get_scheduler()) or dask.threaded.get
         return cls(get, 1 if get is dask.get else dask.config.get("num_workers", None) or CPU_COUNT)
 
     @property

@@ -52,8 +52,8 @@ def open_image(
         A value to treat as nodata, in place of the declared one and of any guess about overexposed patches
         or a black collar. Alpha bands and masks still apply. `False` makes every pixel data.
     pixel_size : float, optional
-        The metres that a pixel spans, for an image that has no CRS. Hits then have `length_m` and `width_m`,
-        and templates are resized to it. Their `geometry` is as it is without.
+        The metres that a pixel spans, for an image that has no CRS. Hits then have their place and size
+        in metres, and templates are resized to it. Their `geometry` is as it is without.
 
     Returns
     -------

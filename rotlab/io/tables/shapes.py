@@ -71,7 +71,7 @@ def _united_in_view(shapes: np.ndarray, view: SquareView) -> shapely.Geometry:
     if not len(shapes):
         raise ValueError("The geometry is empty.")
     parts = shapely.make_valid(shapely.transform(shapes, to_view))
-    return parts[0] if len(parts) == 1 else shapely.union_all(parts)
+    return parts[0] if len(parts) == 1 else shapely.disjoint_subset_union_all(parts)
 
 
 def table_of(given: Any) -> geopandas.GeoDataFrame:
