@@ -56,10 +56,12 @@ def survivors(boxes: Boxes, scores: np.ndarray, max_overlap: float, groups: Arra
     footprints = np.column_stack(
         [height, width, is_round, area, radius, np.broadcast_to(groups, len(order))[order]]
     )
+    # The sides of the grid's cells fall by fours from the largest box, and some box needs each.
+    largest = max(2 * radius.max(), 2)
+    tiers = np.log(largest / np.maximum(2 * radius * (1 + 1e-9), 2)).clip(0) // np.log(4)
+    sides = largest / 4.0 ** np.flatnonzero(np.bincount(tiers.astype(int)))[::-1]
     *_, kept = grid = empty_grid(len(order))
-    suppress(
-        poses, footprints, 2 * radius.max(), float(max_overlap), grid, np.empty((3, 4 * ROUND_CORNERS, 2))
-    )
+    suppress(poses, footprints, sides, float(max_overlap), grid, np.empty((3, 4 * ROUND_CORNERS, 2)))
     return order[kept]
 
 

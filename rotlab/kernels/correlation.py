@@ -2,13 +2,14 @@
 
 import math
 import threading
-from collections import Counter
+import weakref
+from collections import Counter, deque
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
 
 import numpy as np
-import scipy.fft
+lazy import scipy.fft
 
 from . import fourier
 from .simd import LANES, aligned_empty
@@ -20,10 +21,32 @@ type Cuts = list[tuple[int, int, int]]  # start and stop in the output, and the 
 SINGLE_NOISE, DOUBLE_NOISE = 2e-6, 1e-13
 # Beyond this the spectra of all kernels are not kept, but made again for each tile, a batch at a time.
 _SPECTRA_BYTES = 128 << 20
-_KEPT_SHAPES = 12
+# All correlators together keep this much of their spectra, those that were made last.
+_KEPT_BYTES = 256 << 20
 # The interpreter's work on a tile, as transformed pixels.
 _TILE_COST = 200_000
 _kept = threading.local()
+
+
+class _SpectraBudget:
+    """Makes the correlators forget their oldest spectra. Hundreds of templates would else keep gigabytes."""
+
+    def __init__(self) -> None:
+        self._lock, self._bytes = threading.Lock(), 0
+        self._queue: deque[tuple[weakref.ref[Correlator], Shape, int]] = deque()
+
+    def charge(self, owner: Correlator, shape: Shape, size: int) -> None:
+        with self._lock:
+            self._queue.append((weakref.ref(owner), shape, size))
+            self._bytes += size
+            while self._bytes > _KEPT_BYTES:
+                reference, shape, size = self._queue.popleft()
+                self._bytes -= size
+                if (oldest := reference()) is not None:
+                    oldest.spectra.pop(shape, None)
+
+
+_budget = _SpectraBudget()
 
 
 def _cuts(length: int, kernel: int, output: int, unit: int) -> Cuts:
@@ -73,7 +96,7 @@ class Correlator:
         # A zero-mean kernel's rounding must not let the image's brightness back in.
         sums[abs(sums) < 1e-5 * abs(self.kernels).sum(axis=(2, 3))] = 0
         self._sums = sums if sums.any() else None
-        self._spectra: dict[Shape, np.ndarray] = {}
+        self.spectra: dict[Shape, np.ndarray] = {}
 
     def __reduce__(self) -> tuple[type[Correlator], tuple[np.ndarray]]:
         return Correlator, (self.kernels,)
@@ -124,23 +147,18 @@ class Correlator:
         strip, work = _workspace(shape)
         batch = 2 * max(_SPECTRA_BYTES // spectrum.nbytes, 1)
         for first in range(0, len(out), batch):
-            spectra = self._spectra.get(shape)
+            spectra = self.spectra.get(shape)
             if spectra is None:
                 spectra = self._kernel_spectra(self.kernels[first : first + batch], shape)
                 if len(out) <= batch:
-                    self._keep(shape, spectra)
+                    self.spectra[shape] = spectra
+                    _budget.charge(self, shape, spectra.nbytes)
             fourier.correlate_spectra(
                 spectrum, spectra, down, across, strip, work, wide[first : first + batch]
             )
         if wide is not out:
             out[:] = wide[:, :, : output[1]]
         return out
-
-    def _keep(self, shape: Shape, spectra: np.ndarray) -> None:
-        kept = [*self._spectra.items(), (shape, spectra)][-_KEPT_SHAPES:]
-        while sum(old.nbytes for _, old in kept[:-1]) > _SPECTRA_BYTES:
-            del kept[0]
-        self._spectra = dict(kept)
 
     def respond_precisely(self, pixels: np.ndarray) -> np.ndarray:
         """Responses to finite pixels in float64, for tiles whose contrast float32 cannot span."""

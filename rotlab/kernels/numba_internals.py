@@ -25,7 +25,7 @@ class _VersionedCache(caching.FunctionCache):
         self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, stamp)
 
     def load_overload(self, *arguments: Any) -> Any:
-        # Numba would first import its whole compiler, which takes half a second. Finished code needs none of it.
+        # Numba would first spend half a second on importing its compiler, which finished code does not need.
         with suppress(OSError):
             return self._load_overload(*arguments)
 

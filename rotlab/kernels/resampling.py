@@ -16,6 +16,7 @@ from .simd import (
     lane_numbers,
     load,
     load_alternate,
+    maximum,
     minimum,
     splat,
     store,
@@ -105,6 +106,22 @@ def sample(planes: np.ndarray, band: int, top: int, left: int, down: Vector, rig
     return value, slope_down, slope_right
 
 
+@inlined
+def _blend_rows(planes: np.ndarray, band: int, row: float, line: np.ndarray) -> None:
+    """Write every column's cubic sample at a fractional row to `line[1:]`, or NaN near the border."""
+    _, height, width = planes.shape
+    top = math.floor(row)
+    if not 1 <= top < height - 2:
+        for col in range(width):
+            line[col + 1] = np.nan
+        return
+    weights, at = _cubic_weights(splat(row - top)), (band * height + top - 1) * width
+    for first in range(0, width, LANES):
+        col = at + min(first, width - LANES)
+        rows = load(planes, col), load(planes, col + width), load(planes, col + 2 * width)
+        store(line, col - at + 1, dot((*rows, load(planes, col + 3 * width)), weights))
+
+
 @compiled
 def _warp(
     planes: np.ndarray,
@@ -113,19 +130,32 @@ def _warp(
     height: int,
     width: int,
     outside: float,
+    line: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    at = 0
+    """`line` is NaN, and has room for a row of `planes` and five more."""
+    at, columns = 0, planes.shape[2]
     for index in range(len(matrices)):
         matrix = matrices[index]
         down, right = lane_numbers() * matrix[0, 1], lane_numbers() * matrix[1, 1]
+        # Without a turn, all samples of a row blend the same four rows, which pays if they use most of those.
+        is_upright = matrix[0, 1] == 0 and matrix[1, 0] == 0 and LANES <= columns <= 4 * width
         for band in range(len(planes)):
             for row in range(height):
+                if is_upright:
+                    _blend_rows(planes, band, matrix[0, 0] * row + offsets[index, 0], line)
                 for col in range(0, width, LANES):
                     y = matrix[0, 0] * row + matrix[0, 1] * col + offsets[index, 0]
                     x = matrix[1, 0] * row + matrix[1, 1] * col + offsets[index, 1]
                     top, left = math.floor(y), math.floor(x)
-                    value = sample(planes, band, top, left, down + (y - top), right + (x - left))[0]
+                    value, across = splat(np.nan), right + (x - left)
+                    if is_upright:
+                        starts = minimum(maximum(floor(across) + left, 0), columns)
+                        value = dot(
+                            gather_runs(line, 0, 0, 0, starts), _cubic_weights(across - floor(across))
+                        )
+                    if not all_greater(np.inf, abs(value)):
+                        value = sample(planes, band, top, left, down + (y - top), across)[0]
                     # A row's last vector spills into the next row, which is written after it.
                     store(out, at + col, where_greater(np.inf, abs(value), value, outside))
                 at += width
@@ -147,7 +177,10 @@ def warp(
     if len(offsets) != len(matrices):
         raise ValueError(f"{len(matrices)} matrices need as many offsets, not {len(offsets)}")
     out = np.empty(len(matrices) * len(planes) * shape[0] * shape[1] + LANES, np.float32)
-    _warp(writable_float32(planes), matrices, offsets, int(shape[0]), int(shape[1]), float(outside), out)
+    line = np.full(planes.shape[2] + 5, np.nan, np.float32)
+    _warp(
+        writable_float32(planes), matrices, offsets, int(shape[0]), int(shape[1]), float(outside), line, out
+    )
     return out[:-LANES].reshape(*np.shape(matrix)[:-2], len(planes), *shape)
 
 

@@ -33,10 +33,15 @@ def empty_grid(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @inlined
+def _cell_slot(row: int, col: int, side: float, newest: np.ndarray) -> int:
+    return (row * 7919 + col + int(side) * 1009) & (len(newest) - 1)
+
+
+@inlined
 def slot(poses: np.ndarray, index: int, side: float, neighbour: int, newest: np.ndarray) -> int:
     """The slot of one of the nine cells round a pose. The fifth is its own."""
     row, col = math.floor(poses[index, ROW] / side), math.floor(poses[index, COL] / side)
-    return ((row + neighbour // 3) * 7919 + col + neighbour % 3) & (len(newest) - 1)
+    return _cell_slot(row + neighbour // 3, col + neighbour % 3, side, newest)
 
 
 @compiled
@@ -119,42 +124,62 @@ def _are_in_line(poses: np.ndarray, shapes: np.ndarray, index: int, other: int) 
     ) < 0.4 * min(height, width)
 
 
+@inlined
+def _are_one(
+    poses: np.ndarray, shapes: np.ndarray, index: int, other: int, max_overlap: float, work: np.ndarray
+) -> bool:
+    """Whether two footprints are of one object."""
+    if shapes[index, GROUP] == shapes[other, GROUP] == SETTLED:
+        return False
+    apart = math.hypot(poses[index, ROW] - poses[other, ROW], poses[index, COL] - poses[other, COL])
+    narrowest = min(shapes[index, HEIGHT], shapes[index, WIDTH], shapes[other, HEIGHT], shapes[other, WIDTH])
+    if apart <= max(SAME_CENTRE * narrowest, 1.0):
+        return True
+    if apart >= shapes[index, RADIUS] + shapes[other, RADIUS]:
+        return False
+    sides, corners = (
+        _outline(poses[index], shapes[index], work[0]),
+        _outline(poses[other], shapes[other], work[1]),
+    )
+    shared = _shared_area(work[0], sides, work[1], corners, work[2])
+    both = shapes[index, AREA] + shapes[other, AREA]
+    if 0 <= shapes[index, GROUP] == shapes[other, GROUP]:
+        both = 2 * min(shapes[index, AREA], shapes[other, AREA])
+        shared *= _END_TO_END if _are_in_line(poses, shapes, index, other) else 1
+    return shared > (max_overlap + 1e-9) * (both - shared)
+
+
 @compiled
 def suppress(
     poses: np.ndarray,
     shapes: np.ndarray,
-    side: float,
+    sides: np.ndarray,
     max_overlap: float,
     grid: tuple[np.ndarray, ...],
     work: np.ndarray,
 ) -> None:
-    """Mark the poses that `geometry.suppression.survivors` keeps."""
+    """Mark the poses that `geometry.suppression.survivors` keeps.
+
+    Each is filed in cells of the first of the rising `sides` that holds it. With one size of cell, a single
+    large box would put thousands of small ones in each.
+    """
     newest, older, kept = grid
     for index in range(len(poses)):
-        keep, sides = True, 0
-        for neighbour in range(9):
-            other = newest[slot(poses, index, side, neighbour, newest)]
-            while keep and other >= 0:
-                apart = math.hypot(
-                    poses[index, ROW] - poses[other, ROW], poses[index, COL] - poses[other, COL]
-                )
-                narrowest = min(
-                    shapes[index, HEIGHT], shapes[index, WIDTH], shapes[other, HEIGHT], shapes[other, WIDTH]
-                )
-                if shapes[index, GROUP] == shapes[other, GROUP] == SETTLED:
-                    pass
-                elif apart <= max(SAME_CENTRE * narrowest, 1.0):
-                    keep = False
-                elif apart < shapes[index, RADIUS] + shapes[other, RADIUS]:
-                    sides = sides or _outline(poses[index], shapes[index], work[0])
-                    corners = _outline(poses[other], shapes[other], work[1])
-                    shared = _shared_area(work[0], sides, work[1], corners, work[2])
-                    both = shapes[index, AREA] + shapes[other, AREA]
-                    if 0 <= shapes[index, GROUP] == shapes[other, GROUP]:
-                        both = 2 * min(shapes[index, AREA], shapes[other, AREA])
-                        shared *= _END_TO_END if _are_in_line(poses, shapes, index, other) else 1
-                    keep = shared <= (max_overlap + 1e-9) * (both - shared)
-                other = older[other]
+        keep, row, col = True, poses[index, ROW], poses[index, COL]
+        for side in sides:
+            reach = shapes[index, RADIUS] + side / 2
+            for down in range(math.floor((row - reach) / side), math.floor((row + reach) / side) + 1):
+                for right in range(math.floor((col - reach) / side), math.floor((col + reach) / side) + 1):
+                    other = newest[_cell_slot(down, right, side, newest)]
+                    while keep and other >= 0:
+                        keep, other = (
+                            not _are_one(poses, shapes, index, other, max_overlap, work),
+                            older[other],
+                        )
         if keep:
-            own = slot(poses, index, side, 4, newest)
+            tier = 0
+            while sides[tier] < 2 * shapes[index, RADIUS]:
+                tier += 1
+            side = sides[tier]
+            own = _cell_slot(math.floor(row / side), math.floor(col / side), side, newest)
             kept[index], older[index], newest[own] = True, newest[own], index

@@ -1,14 +1,14 @@
 """The bounded sample of an image that `learn` looks at: first round the marks, then across the rest."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 
 import numpy as np
 import shapely
 
 from ..geometry.boxes import Footprint
-from ..geometry.poses import Poses
+from ..geometry.poses import NO_POSES, Poses
 from ..imaging.pyramid import Pyramid
 from ..imaging.scene import Scene
 from ..kernels.features import CHANNELS
@@ -29,6 +29,8 @@ _WHOLE_CELLS = 500_000
 _TILE_CELLS, _NEAR_TILES, _FAR_TILES = 176, 9, 12
 # For very large objects it is pixels that must be bounded.
 _MOST_PIXELS, _LONGEST_TILE = 100_000_000, 2560
+# Fewer poses than this are not worth a thread. Each batch costs the interpreter about a millisecond.
+_BATCH, _MOST_BATCHES = 600, 4
 
 
 def _cores(shape: tuple[int, int], cell: float, reach: int, centres: np.ndarray) -> list[Window]:
@@ -133,8 +135,10 @@ class Sample:
 
     def climb(self, poses: Poses, discriminant: Filter, rounds: range) -> Poses:
         """The poses after some rounds of climbing, with their evidence as the score."""
-        for field, chosen in self.by_field(poses):
-            poses = poses.updated(chosen, field.climb(poses[chosen], discriminant, self.query, rounds))
+        for chosen, climbed in self.shared_out(
+            poses, lambda field, own: field.climb(own, discriminant, self.query, rounds)
+        ):
+            poses = poses.updated(chosen, climbed)
         return poses.replace(score=poses.score - size_penalty(poses.scale, self.sizes))
 
     def pooled(self, poses: Poses, footprint: Footprint) -> tuple[np.ndarray, np.ndarray]:
@@ -146,6 +150,23 @@ class Sample:
         for field, chosen in self.by_field(poses):
             rings[chosen], shading[chosen] = field.pooled(poses[chosen], self.palette, footprint)
         return rings, shading
+
+    def shared_out[Result](
+        self, poses: Poses, work: Callable[[Field, Poses], Result]
+    ) -> list[tuple[np.ndarray, Result]]:
+        """The indices of each batch of poses, and what some work gives for it. Threads share the batches."""
+        batches = [
+            (field, batch)
+            for field, chosen in self.by_field(poses)
+            for batch in np.array_split(chosen, min(len(chosen) // _BATCH + 1, _MOST_BATCHES))
+        ]
+        results = map_here(lambda pair: work(pair[0], poses[pair[1]]), batches)
+        return [(batch, result) for (_, batch), result in zip(batches, results, strict=True)]
+
+    def each_field(self, poses: Poses, work: Callable[[Field, Poses], Poses]) -> Poses:
+        """What some work makes of the poses, given all those of a field at once."""
+        parts = map_here(lambda pair: work(pair[0], poses[pair[1]]), list(self.by_field(poses)))
+        return Poses.joined([NO_POSES, *parts])
 
     def by_field(self, poses: Poses) -> Iterator[tuple[Field, np.ndarray]]:
         cores = np.array([field.core for field in self.fields])

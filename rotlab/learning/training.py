@@ -1,7 +1,8 @@
 """Learning one class from its marks: its outline, its appearance, and then how to weigh and cut them."""
 
 import math
-from collections.abc import Callable
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -183,11 +184,17 @@ def _weighted(detector: Detector, weights: np.ndarray) -> Detector:
 
 def _cues(sample: Sample, detector: Detector, poses: Poses) -> np.ndarray:
     """The (pose, cue) evidence, without any penalty."""
-    assert detector.appearance is not None
+
+    def of(field: Field, own: Poses) -> np.ndarray:
+        assert detector.appearance is not None
+        outline = field.climb(own, detector.outline, sample.query, STAY).score
+        return np.column_stack(
+            [outline, field.appearance_evidence(own, detector.appearance, detector.footprint)]
+        )
+
     cues = np.empty((len(poses), 3))
-    for field, chosen in sample.by_field(poses):
-        cues[chosen, 0] = field.climb(poses[chosen], detector.outline, sample.query, STAY).score
-        cues[chosen, 1:] = field.appearance_evidence(poses[chosen], detector.appearance, detector.footprint)
+    for chosen, part in sample.shared_out(poses, of):
+        cues[chosen] = part
     return cues
 
 
@@ -195,19 +202,23 @@ def _finds(sample: Sample, unweighted: Detector, *, is_rare: bool) -> tuple[Pose
     """The poses that a search of the sample weighs, their cues, and the weights that they were found by."""
     scorer = Scorer(_weighted(unweighted, np.array(settings.CUE_WEIGHTS)), sample.query)
 
-    def best(peaks: Callable[[Field, Window, float], Poses], count: int) -> Poses:
-        found = Poses.joined(
-            map_here(lambda field: peaks(field, field.core, 0.0), sample.searched)
-        ).best_first()
+    def best(parts: list[Poses], count: int) -> Poses:
+        found = Poses.joined([NO_POSES, *parts]).best_first()
         return found[found.score >= settings.WEAKEST_PEAK * found.score[:20].min(initial=np.inf)][:count]
 
-    edges = best(scorer.edge_peaks, settings.EDGE_PEAKS)
-    blobs = NO_POSES if is_rare else best(scorer.appearance_peaks, settings.APPEARANCE_PEAKS)
-    peaks = Poses.joined([edges, blobs.replace(label=1)])
-    parts = [(field, peaks[chosen]) for field, chosen in sample.by_field(peaks)]
-    rough = Poses.joined(
-        [NO_POSES, *(scorer.rough(field, own[own.label == 0], own[own.label == 1]) for field, own in parts)]
+    def rough_in(field: Field, own: Poses) -> Poses:
+        return scorer.rough(field, own[own.label == 0], own[own.label == 1])
+
+    screens = [scorer.appearance_peaks] * (not is_rare) + [screen.candidates for screen in scorer.screens]
+    pairs = list(product(screens, sample.searched))
+    found = map_here(lambda pair: pair[0](pair[1], pair[1].core, 0.0), pairs)
+    first_edges = len(sample.searched) * (not is_rare)
+    edges, blobs = (
+        best(found[first_edges:], settings.EDGE_PEAKS),
+        best(found[:first_edges], settings.APPEARANCE_PEAKS),
     )
+    peaks = Poses.joined([edges, blobs.replace(label=1)])
+    rough = sample.each_field(peaks, rough_in)
     cues = _cues(sample, unweighted, rough)
     if is_rare or len(rough) < 10:
         weights = np.array([1.0, 0, 0])
@@ -220,15 +231,7 @@ def _finds(sample: Sample, unweighted: Detector, *, is_rare: bool) -> tuple[Pose
         weights /= max(np.sort(cues @ weights)[-10], 1e-3)
     scorer = Scorer(_weighted(unweighted, weights), sample.query)
     rough = rough.replace(score=cues[:, 0] * weights[0] - unweighted.penalty(rough))
-    finds = Poses.joined(
-        [
-            NO_POSES,
-            *(
-                scorer.refined(field, rough[chosen], settings.CUT + 0.05)
-                for field, chosen in sample.by_field(rough)
-            ),
-        ]
-    )
+    finds = sample.each_field(rough, partial(scorer.refined, needed=settings.CUT + 0.05))
     return finds, _cues(sample, unweighted, finds), weights
 
 

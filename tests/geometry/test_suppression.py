@@ -13,10 +13,11 @@ def surviving(rows, footprint, max_overlap):
     return survivors(footprint.at(poses), poses.score, max_overlap).tolist()
 
 
-@given(st.integers(0, 1000), st.floats(0, 0.9))
-def test_suppression_equals_the_greedy_one_on_real_polygons(seed, max_overlap):
+@given(st.integers(0, 1000), st.floats(0, 0.9), st.sampled_from([1, 8]))
+def test_suppression_equals_the_greedy_one_on_real_polygons(seed, max_overlap, variety):
     random = np.random.default_rng(seed)
     poses = random.uniform([-50, -50, 0, 0.7, 0, 1], [100, 100, 360, 1.4, 1, 1], (80, 6))
+    poses[:, 3] **= variety
     boxes = [
         shapely.affinity.rotate(
             shapely.box(col - 6 * scale, row - 20 * scale, col + 6 * scale, row + 20 * scale), -angle
@@ -25,7 +26,7 @@ def test_suppression_equals_the_greedy_one_on_real_polygons(seed, max_overlap):
     ]
 
     def clash(a, b):
-        is_same = np.hypot(*(poses[a, :2] - poses[b, :2])) <= 0.2 * 12 * min(poses[a, 3], poses[b, 3])
+        is_same = np.hypot(*(poses[a, :2] - poses[b, :2])) <= max(0.2 * 12 * min(poses[[a, b], 3]), 1)
         return (
             is_same
             or boxes[a].intersection(boxes[b]).area > max_overlap * boxes[a].union(boxes[b]).area + 1e-6

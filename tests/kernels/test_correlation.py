@@ -62,3 +62,13 @@ def test_family_maximum_equals_the_cube(kernels, members, pixels):
     value, member = family_maximum(responses, weights)
     np.testing.assert_allclose(value, cube.max(axis=0), atol=1e-4)
     np.testing.assert_allclose(np.take_along_axis(cube, member[None], 0)[0], value, atol=1e-4)
+
+
+def test_all_correlators_together_keep_a_bounded_share_of_their_spectra(monkeypatch):
+    monkeypatch.setattr(correlation, "_KEPT_BYTES", 1 << 20)
+    random = np.random.default_rng(0)
+    block = random.normal(size=(1, 100, 100))
+    many = [Correlator(random.normal(size=(4, 1, 9, 9))) for _ in range(30)]
+    responses = [one(block) for one in many]
+    assert 0 < sum(kept.nbytes for one in many for kept in one.spectra.values()) <= 1 << 20
+    np.testing.assert_array_equal(many[0](block), responses[0])

@@ -68,3 +68,13 @@ def test_reducing_equals_a_tent_over_the_pixels_with_their_edges_repeated(height
         tents.append(tent / tent.sum(axis=1, keepdims=True))
     expected = tents[0] @ np.pad(planes, ((0, 0), (30, 30), (30, 30)), "edge") @ tents[1].T
     np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("step", [0.5, 0.71, 1, -1.3])
+def test_upright_sampling_equals_the_general_kind(step):
+    planes = np.random.default_rng(0).normal(size=(2, 30, 45)).astype(np.float32)
+    planes[:, 12, 20] = np.nan
+    start = (-3.3, -4.6) if step > 0 else (33.3, 50.6)
+    upright, tilted = (warp(planes, [[step, tilt], [tilt, step]], start, (70, 99)) for tilt in (0, 1e-30))
+    assert np.isfinite(upright).sum() > 1000
+    np.testing.assert_allclose(upright, tilted, atol=1e-5)

@@ -14,6 +14,7 @@ from ...kernels.detail import blur, tent
 from ...kernels.pooling import pool
 from ...kernels.resampling import shrink
 from ...kernels.simd import RECORD
+from ...kernels.textures import MEASURES, interleave, measure
 
 # An object is about this many cells across, at the level that serves its size.
 CELLS_ACROSS = 7
@@ -57,18 +58,11 @@ def appearance_cells(level: Level, palette: Palette) -> Level:
     Channels are padded to whole records. Nodata and a rim of one cell are 0, which is the scene's mean.
     """
     colours = palette.colours(level.planes)
-    light = colours[0]
-    down, right = np.zeros((2, *light.shape), np.float32)
-    down[1:-1], right[:, 1:-1] = light[2:] - light[:-2], light[:, 2:] - light[:, :-2]
-    fine = np.empty((len(colours) + 5, *light.shape), np.float32)
-    *_, detail, energy, along, across, paint = fine
-    np.clip(colours, -4, 4, out=fine[: len(colours)])
-    detail[:] = np.square(light - blur(np.nan_to_num(light), _NEAR))
-    energy[:], along[:], across[:] = down**2 + right**2, down**2 - right**2, 2 * down * right
-    distance = np.inf
-    for own in palette.paints.astype(np.float32):
-        distance = np.minimum(distance, np.square(colours - own[:, None, None]).sum(axis=0))
-    paint[:] = 3 / (1 + distance) ** 2
+    fine = np.empty((len(colours) + MEASURES, *colours.shape[1:]), np.float32)
+    smooth = blur(np.where(np.isfinite(colours[0]), colours[0], 0), _NEAR)
+    work = np.empty((2, colours.shape[2]), np.float32)
+    measure(colours, smooth, palette.paints.astype(np.float32, order="C"), work, fine)
+
     cells, origin = shrink(fine, 2, level.origin)
     *_, detail, energy, along, across, paint = cells
     colours = cells[: len(colours)]
@@ -80,18 +74,14 @@ def appearance_cells(level: Level, palette: Palette) -> Level:
     textures = (
         np.log(detail + _FAINT**2 / 4) / 2,
         np.log(energy + _FAINT**2) / 2,
-        3 * np.hypot(along, across) / (energy + _FAINT**2),
+        3 * np.sqrt(along**2 + across**2) / (energy + _FAINT**2),
         1.5 * abs(relief),
         relief / spread,
         paint,
     )
-    channels = np.stack([*colours, *textures]) - palette.usual[:, None, None]
+    channels = np.stack([*colours, *textures], dtype=np.float32)
     out = np.zeros((light.shape[0] + 2, light.shape[1] + 2, -(-len(channels) // RECORD) * RECORD), np.float32)
-    np.copyto(
-        out[1:-1, 1:-1, : len(channels)],
-        channels.transpose(1, 2, 0),
-        where=np.isfinite(channels.sum(axis=0))[..., None],
-    )
+    interleave(channels, palette.usual.astype(np.float32), out)
     return Level(out, (origin[0] - 1, origin[1] - 1), 2 * level.factor)
 
 

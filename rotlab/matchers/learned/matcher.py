@@ -56,20 +56,16 @@ class LearnedMatcher:
         self, pyramid: Pyramid, core: Window, floor: Callable[[], float], batch: int | None = None
     ) -> Iterator[Poses]:
         # Classes compete at the threshold, and marks look for what passes it, whatever the floor.
-        needed = min(max(SOFTNESS * logit(np.clip(floor(), 0, 1)), -_HOPELESS), 0)
-        found = {
-            label: self._of_class(scorer, pyramid, core, needed, takes_weak_peaks=floor() <= 0)
-            for label, scorer in self.scorers.items()
-        }
+        least = min(SOFTNESS * logit(np.clip(floor(), 0, 1)), 0)
+        found = {label: self._of_class(one, pyramid, core, least) for label, one in self.scorers.items()}
         for label, poses in found.items():
             poses = poses[core.holds(poses.row, poses.col) & (expit(poses.score / SOFTNESS) >= floor())]
             poses = poses[~self._is_part_of_larger(label, poses, found)]
             yield poses.replace(score=expit(poses.score / SOFTNESS), angle=poses.angle % 360, label=label)
 
-    def _of_class(
-        self, scorer: Scorer, pyramid: Pyramid, core: Window, needed: float, *, takes_weak_peaks: bool
-    ) -> Poses:
-        """The poses round a core, scored by their evidence over the threshold."""
+    def _of_class(self, scorer: Scorer, pyramid: Pyramid, core: Window, least: float) -> Poses:
+        """The poses round a core, scored by their evidence over the threshold, down to about `least`."""
+        needed, takes_weak_peaks = max(least, -_HOPELESS), least == -np.inf
         detector, window = scorer.detector, core.grown(self._margin)
         field = Field(pyramid, window, scorer.reach, detector.optics)
         floors = detector.screen.zero, np.inf if detector.appearance is None else detector.appearance.floor
@@ -94,7 +90,7 @@ class LearnedMatcher:
             poses = Poses.joined(
                 [poses, weak.replace(score=-np.logaddexp(0.1, -weak.score / SOFTNESS) * SOFTNESS)]
             )
-        poses = self._seen(field, poses, detector.footprint)
+        poses = self._seen(field, poses[poses.score >= least - 1e-6], detector.footprint)
         poses = detector.memory.applied(
             poses[poses.visible >= self.query.min_visible], pyramid, window, detector.footprint
         )

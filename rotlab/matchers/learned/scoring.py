@@ -38,7 +38,7 @@ class Scorer:
         self.reach = detector.optics.reach(detector.outline.points * detector.stretch, query.scales[-1][1])
 
     @cached_property
-    def _screens(self) -> list[FeatureScreen]:
+    def screens(self) -> list[FeatureScreen]:
         steps = self.query.scale_steps(SCALE_STEP)
         return [
             FeatureScreen(self.detector.screen, self.detector.optics, scale, self.query.angles)
@@ -46,7 +46,7 @@ class Scorer:
         ]
 
     def edge_peaks(self, field: Field, window: Window, floor: float) -> Poses:
-        return Poses.joined(screen.candidates(field, window, floor) for screen in self._screens)
+        return Poses.joined(screen.candidates(field, window, floor) for screen in self.screens)
 
     @cached_property
     def _appearance_screens(self) -> list[AppearanceScreen]:
