@@ -100,8 +100,10 @@ def test_numba_cgutils_get_or_insert_function():
 
 
 def test_every_library_that_is_imported_is_declared():
-    requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    declared = {re.match(r"[\w-]+", line)[0] for line in requirements} | {"distributed", "rotlab"}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    requirements = ["rotlab", *project["dependencies"], *extras["cluster"], *extras["video"]]
+    declared = {re.match(r"[\w-]+", line)[0] for line in requirements}
     imported = {
         name.partition(".")[0]
         for path in (ROOT / "rotlab").rglob("*.py")

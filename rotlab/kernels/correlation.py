@@ -99,7 +99,7 @@ class Correlator:
         self.spectra: dict[Shape, np.ndarray] = {}
 
     def __reduce__(self) -> tuple[type[Correlator], tuple[np.ndarray]]:
-        return Correlator, (self.kernels,)
+        return type(self), (self.kernels,)
 
     @property
     def kernel_shape(self) -> Shape:
@@ -180,6 +180,22 @@ class Correlator:
         for part in range(2):
             pairs[: (count + 1 - part) // 2, :, part, :, :width] = kernels[part::2] / (shape[0] * shape[1])
         return _transform(pairs.reshape(-1, *pairs.shape[2:]), shape)
+
+
+class SingleCorrelator(Correlator):
+    """For one kernel of many channels. Those travel in pairs, as the kernels of a stack do."""
+
+    @staticmethod
+    def spectrum(planes: np.ndarray, shape: Shape) -> np.ndarray:
+        if len(planes) % 2:
+            planes = np.concatenate([planes, np.zeros_like(planes[:1])])
+        return _transform(planes.reshape(-1, 2, *planes.shape[1:]), shape)
+
+    @staticmethod
+    def _kernel_spectra(kernels: np.ndarray, shape: Shape) -> np.ndarray:
+        # The real part of the complex correlation is the sum over both channels of a pair.
+        [kernel] = np.pad(kernels, ((0, 0), (0, kernels.shape[1] % 2), (0, 0), (0, 0)))
+        return Correlator._kernel_spectra(np.stack([kernel[0::2], kernel[1::2]]), shape)
 
 
 def centred(pixels: np.ndarray, *, with_squares: bool = False) -> tuple[np.ndarray, np.ndarray]:

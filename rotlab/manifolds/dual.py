@@ -12,7 +12,7 @@ from scipy import fft, ndimage
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ..kernels.blocks import block_means
-from ..kernels.correlation import Correlator
+from ..kernels.correlation import Correlator, SingleCorrelator
 from .decomposition import BLOCK
 
 ITERATIONS = 120
@@ -31,7 +31,7 @@ class AnalysisOperator:
         self.kernels = kernels
         self.margins = [(size // 2, (size - 1) // 2) for size in kernels.shape[1:]]
         self._forward = Correlator(kernels[:, None])
-        self._backward = Correlator(kernels[None, :, ::-1, ::-1])
+        self._backward = SingleCorrelator(kernels[None, :, ::-1, ::-1])
 
     def analyse(self, image: np.ndarray) -> np.ndarray:
         """(kernel, y, x) responses."""

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 
 from rotlab.kernels import correlation, nodata
-from rotlab.kernels.correlation import Correlator
+from rotlab.kernels.correlation import Correlator, SingleCorrelator
 from rotlab.kernels.family import family_maximum
 
 
@@ -22,6 +22,8 @@ def test_responses_equal_plain_correlation(count, channels, dy, dx, height, widt
     block = random.integers(0, 255, (channels, height + dy - 1, width + dx - 1), np.uint8)
     expected = brute_force(block, kernels)
     np.testing.assert_allclose(Correlator(kernels)(block), expected, atol=1e-5 * abs(expected).max() + 1e-3)
+    single = SingleCorrelator(kernels[:1])(block)
+    np.testing.assert_allclose(single, expected[:1], atol=1e-5 * abs(expected).max() + 1e-3)
 
 
 @pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 3e4), (np.uint16, 3e4), (np.float64, 1e9)])

@@ -7,7 +7,7 @@ import numpy as np
 from ...geometry.boxes import Footprint
 from ...geometry.poses import Poses
 from ...imaging.pyramid import Level
-from ...kernels.correlation import Correlator
+from ...kernels.correlation import Correlator, SingleCorrelator
 from ...kernels.descriptors import local_peaks, spread, steer
 from ...kernels.family import family_maximum
 from ...kernels.features import DOUBLED
@@ -81,7 +81,7 @@ class AppearanceScreen:
         self.radius = math.ceil(RADIUS * stretch)
         rings, harmonics = pooling(self.radius, stretch)
         kernel = np.tensordot(appearance.rings, rings, 1) + np.tensordot(appearance.shading, harmonics, 1)
-        self.correlator = Correlator(kernel[None])
+        self.correlator = SingleCorrelator(kernel[None])
 
     def candidates(self, field: Field, core: Window, floor: float) -> Poses:
         """The peaks in a window of the image that reach `floor`, each placed between cells by parabolas."""
