@@ -1,9 +1,18 @@
 """The other ways to find a turned template, each at its best."""
 
+from collections.abc import Iterator
+
 import corrmatch
 import cv2
 import numpy as np
 from scipy import ndimage
+
+_FRAME = 8
+
+
+def _continued(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """With the nearest pixel of the mask in place of each outside it."""
+    return pixels[tuple(ndimage.distance_transform_edt(~mask, return_distances=False, return_indices=True))]
 
 
 def _turned(
@@ -30,7 +39,7 @@ def opencv_loop(
     """
     image = image.astype(np.float32) - np.float32(image.mean())
     # What lies outside the mask must not be interpolated into the turned template.
-    pixels = pixels[tuple(ndimage.distance_transform_edt(~mask, return_distances=False, return_indices=True))]
+    pixels = _continued(pixels, mask)
     pixels, mask, squares = pixels.astype(np.float32), mask.astype(np.float32), image**2
 
     def gain(weights: np.ndarray) -> np.ndarray:
@@ -61,3 +70,89 @@ def corrmatch_find(
     hits = compiled.matcher(options).match_topk(np.ascontiguousarray(image), 100)
     down, right = (np.array(pixels.shape) - 1) / 2
     return np.array([(hit.y + down, hit.x + right, -hit.angle_deg) for hit in hits]).reshape(-1, 3)
+
+
+def _turned_pictures(
+    pixels: np.ndarray, mask: np.ndarray, step: float
+) -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
+    """Each angle, with the picture and its mask turned by it in a frame that has room for any filter."""
+    mask = np.pad(mask, _FRAME)
+    pixels = _continued(np.pad(pixels, _FRAME), mask).astype(float)
+    # Beyond the mask the picture runs on smoothly, so that no peer takes a feature from there.
+    for _ in range(60):
+        pixels = np.where(mask, pixels, ndimage.uniform_filter(pixels, 5))
+    pixels, mask, (height, width) = pixels.round().astype(np.uint8), 255 * mask.astype(np.uint8), mask.shape
+    for angle in np.arange(0, 360, step):
+        turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), angle, 1)
+        turned = cv2.warpAffine(
+            pixels, turn, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+        )
+        yield angle, turned, cv2.warpAffine(mask, turn, (width, height), flags=cv2.INTER_NEAREST)
+
+
+def _one_for_each_place(hits: np.ndarray, distance: float) -> np.ndarray:
+    """(row, col, angle, score) of the hits that no better one lies near, best first."""
+    hits, kept = hits[np.argsort(-hits[:, 3], kind="stable")], []
+    while len(hits):
+        kept.append(hits[0])
+        hits = hits[np.hypot(*(hits[:, :2] - hits[0, :2]).T) > distance]
+    return np.reshape(kept, (-1, 4))
+
+
+class Linemod:
+    """OpenCV's LINE-2D (Hinterstoisser et al., 2012), with a template for each `step` degrees.
+
+    `spreads` are its T at each level of its pyramid.
+    """
+
+    def __init__(
+        self, pixels: np.ndarray, mask: np.ndarray, step: float, spreads: tuple[int, ...], features: int
+    ) -> None:
+        self._detector = cv2.linemod.Detector([cv2.linemod.ColorGradient.create(10, features, 30)], spreads)
+        self._poses, self._radius = [], min(pixels.shape) / 2
+        for angle, turned, _ in _turned_pictures(pixels, mask, step):
+            # Given a mask, it takes features from the mask's rim alone. So the mask is left out.
+            number, (left, top, _, _) = self._detector.addTemplate([cv2.merge(3 * [turned])], "part", None)
+            if number >= 0:
+                self._poses.append([(turned.shape[0] - 1) / 2 - top, (turned.shape[1] - 1) / 2 - left, angle])
+
+    def find(self, colour_image: np.ndarray, threshold: float) -> np.ndarray:
+        matches = self._detector.match([colour_image], threshold)[0]
+        hits = np.array([(hit.y, hit.x, 0, hit.similarity) for hit in matches]).reshape(-1, 4)
+        hits[:, :3] += np.array(self._poses)[[hit.template_id for hit in matches]]
+        return _one_for_each_place(hits, self._radius)
+
+
+class Hough:
+    """OpenCV's generalised Hough transform (Ballard, 1981), once for each `step` degrees on shared edges."""
+
+    def __init__(self, pixels: np.ndarray, mask: np.ndarray, step: float) -> None:
+        self._transforms, self._radius = {}, min(pixels.shape) / 2
+        for angle, turned, turned_mask in _turned_pictures(pixels, mask, step):
+            edges = self._edges(turned)
+            edges["edges"] &= turned_mask
+            transform = cv2.createGeneralizedHoughBallard()
+            transform.setLevels(90)
+            transform.setDp(2)
+            transform.setMinDist(self._radius)
+            transform.setTemplate(**edges)
+            self._transforms[angle] = transform, np.count_nonzero(edges["edges"])
+
+    @staticmethod
+    def _edges(image: np.ndarray) -> dict[str, np.ndarray]:
+        """By keyword, since OpenCV would take three plain arrays for a picture and two results."""
+        slopes = {"dx": cv2.Sobel(image, cv2.CV_32F, 1, 0), "dy": cv2.Sobel(image, cv2.CV_32F, 0, 1)}
+        return {"edges": cv2.Canny(image, 100, 200), **slopes}
+
+    def find(self, image: np.ndarray, share: float) -> np.ndarray:
+        """Hits for which this share of the template's edge pixels vote."""
+        edges, hits = self._edges(image), []
+        for angle, (transform, count) in self._transforms.items():
+            transform.setVotesThreshold(int(share * count))
+            places, votes = transform.detect(**edges)
+            if places is not None:
+                places, votes = places.reshape(-1, 4), votes.reshape(-1, 3)
+                hits += [
+                    (y, x, angle, vote / count) for (x, y, *_), vote in zip(places, votes[:, 0], strict=True)
+                ]
+        return _one_for_each_place(np.reshape(hits, (-1, 4)), self._radius)

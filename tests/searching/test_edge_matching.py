@@ -112,7 +112,7 @@ def test_the_cascade_finds_what_a_fit_from_every_pose_finds():
     fitter, field = size.cascade.fitter, Field(Pyramid(image[None]), size.cascade.outline.step)
     starts = Poses.at(*np.mgrid[30:90:3, 30:200:3, 0:360:6])
     rough = fitter.roughly(field, starts, Freedom(), MANY_POINTS, 0.45)
-    every = fitter.exactly(field, rough[rough.score > 0.45], Freedom(), size.reported)[0]
+    every = fitter.exactly(field, rough[rough.score > 0.45], Freedom(), size.reported).poses
     every, hits = every[every.score >= EDGES.threshold], rotlab.find(image, EDGES)
     distances = np.hypot(every.row - hits[["row"]].values, every.col - hits[["col"]].values)
     assert len(hits) == 2 and distances.min(axis=0).max() < 1

@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from ...geometry.poses import Poses
 from ...imaging.pyramid import Level, Pyramid
 from ...kernels.detail import blur
 from ...kernels.directions import gradient_cells, unit_directions
+from ...tiling.window import Window
 
 # The Gaussian that edges are measured through, in steps. Less leaves the stairs of a drawing's slanted lines,
 # and more merges the edges of small parts.
@@ -15,6 +17,10 @@ SMOOTHING = 0.7
 # How much gradients that cancel shorten a cell's direction. At 0, noise would look like edges; at 1, a faint
 # edge in noise would hardly show.
 _DISORDER = 0.5
+# The surface is made in blocks of this side. The interpreter's work on a window is that of so many pixels.
+_BLOCK, _WINDOW_COST = 16, 30_000
+# A spline needs so many pixels each way.
+_LEAST_SIDE = 4
 
 
 def smoothed(plane: np.ndarray, sigma: float) -> np.ndarray:
@@ -40,6 +46,9 @@ class Field:
     def __init__(self, pyramid: Pyramid, step: float) -> None:
         self.pyramid, self.step = pyramid, step
         self._directions: dict[float, Level] = {}
+        shape = pyramid.pixels.shape[1:]
+        self._surface = np.zeros(np.maximum(shape, _LEAST_SIDE), np.float32)
+        self._is_made = np.zeros([math.ceil(side / _BLOCK) for side in shape], bool)
 
     @cached_property
     def _cells(self) -> Pyramid:
@@ -53,15 +62,30 @@ class Field:
             self._directions[cell] = Level(unit_directions(pooled.planes, _DISORDER), pooled.origin, cell)
         return self._directions[cell]
 
-    def smoothed(self, smoothing: float) -> Level:
+    def smoothed(self, smoothing: float) -> np.ndarray:
         """(y, x) pixels at full size, through a Gaussian of so many steps."""
-        level = self.pyramid.level(1)
-        plane = level.planes[0]
-        if min(plane.shape) < 4:
-            plane = np.pad(plane, (0, 4), constant_values=np.nan)
-        return level._replace(planes=smoothed(plane, smoothing * self.step))
+        return smoothed(self.pyramid.level(1).planes[0], smoothing * self.step)
 
-    @cached_property
-    def surface(self) -> Level:
-        """The pixels on which edges are measured."""
-        return self.smoothed(SMOOTHING)
+    def surface(self, poses: Poses, reach: float) -> Level:
+        """The pixels on which edges are measured. Only those within `reach` of the poses are sure to be made."""
+        level = self.pyramid.level(1)
+        plane, whole = level.planes[0], Window.whole(level.planes.shape)
+        if self._is_made.all():
+            windows = []
+        elif len(poses) * ((2 * reach) ** 2 + _WINDOW_COST) > plane.size:
+            windows = [whole]
+        else:
+            corners = np.column_stack(level.to_level(poses.row, poses.col))[:, [0, 1, 0, 1]]
+            windows = [
+                Window(*edges) for edges in (corners + reach * np.array([-1, -1, 1, 1])).astype(int).tolist()
+            ]
+        for window in windows:
+            blocks = Window(*(edge // _BLOCK for edge in window)).clipped(Window.whole(self._is_made.shape))
+            blocks = blocks._replace(bottom=blocks.bottom + 1, right=blocks.right + 1)
+            if not self._is_made[blocks.slices()].all():
+                inside = Window(*(edge * _BLOCK for edge in blocks)).clipped(whole)
+                read = inside.grown(math.ceil(3 * SMOOTHING * self.step)).clipped(whole)
+                means = smoothed(plane[read.slices()], SMOOTHING * self.step)
+                self._surface[inside.slices()] = means[inside.slices(read)]
+                self._is_made[blocks.slices()] = True
+        return level._replace(planes=self._surface)

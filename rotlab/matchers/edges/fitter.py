@@ -1,7 +1,7 @@
 """The last stages: fitting an outline to the edges at full size, and scoring it."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,21 @@ FEW_POINTS, MANY_POINTS = 48, 256
 # Exposure, focus and wear move all of a part's edges outwards or inwards together. That is forgiven up to so
 # many steps, and up to this share of the outline's radius.
 _SWELLING_STEPS, _SWELLING_SHARE = 2.0, 0.035
+# A fit moves a point by up to about 14 steps, swelling included, and reads 3 steps and 2 pixels further.
+_READ_BEYOND = 20
+
+
+class Fitted(NamedTuple):
+    """Exact poses, with (3, pose) standard errors, (pose, point) flags, and how snugly each fits."""
+
+    poses: Poses
+    errors: np.ndarray
+    found: np.ndarray
+    snugness: np.ndarray
+
+    @property
+    def fits(self) -> Fits:
+        return Fits.of_poses(self.poses, self.errors, self.found)
 
 
 class Fitter:
@@ -32,57 +47,41 @@ class Fitter:
 
     def roughly(self, field: Field, poses: Poses, freedom: Freedom, count: int, floor: float = 0.0) -> Poses:
         """Poses moved to the crests of the edges near `count` of the points, and scored on those."""
-        table, limits = self._table(field, poses, freedom)
-        self._fit(fit_to_crests, field, self._samples[count], table, limits, float(floor))
-        return from_table(table, field.surface)
+        level, table, limits = self._laid_out(field, poses, freedom)
+        self._fit(fit_to_crests, level, self._samples[count], table, limits, float(floor))
+        return from_table(table, level)
 
-    def exactly(
-        self, field: Field, poses: Poses, freedom: Freedom, reported: np.ndarray
-    ) -> tuple[Fits, np.ndarray]:
-        """Rough poses fitted and scored on every point, and how snugly each fits.
-
-        They say which of the `reported` points are there.
-        """
-        table, found = self._finished(field, poses, freedom, reported)
-        poses = from_table(table, field.surface)
-        poses = poses.replace(
-            visible=_on_valid_pixels(field.pyramid.level(1), poses, self.outline.points[:, reported])
-        )
-        errors = table[:, ROW_SE], table[:, COL_SE], np.degrees(table[:, ANGLE_SE])
-        return Fits.of_poses(poses, errors, found), table[:, SNUGNESS]
-
-    def flags(self, field: Field, poses: Poses, reported: np.ndarray) -> np.ndarray:
-        """(pose, point) flags for those of any number of points that are there."""
-        return self._finished(field, poses, Freedom(), reported)[1]
-
-    def _finished(
-        self, field: Field, poses: Poses, freedom: Freedom, reported: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        (table, limits), points = self._table(field, poses, freedom), self.outline.points
+    def exactly(self, field: Field, poses: Poses, freedom: Freedom, reported: np.ndarray) -> Fitted:
+        """Rough poses fitted and scored on every point, of which those `reported` are flagged."""
+        (level, table, limits), points = self._laid_out(field, poses, freedom), self.outline.points
         # Poses do not carry their swelling, which this finds again.
-        self._fit(fit_to_crests, field, self._samples[MANY_POINTS], table, limits, 0.0)
-        self._fit(fit_to_profiles, field, points, table, limits, self.outline.looks)
+        self._fit(fit_to_crests, level, self._samples[MANY_POINTS], table, limits, 0.0)
+        self._fit(fit_to_profiles, level, points, table, limits, self.outline.looks)
         found, seen = np.empty((len(poses), len(reported)), bool), _workspace(points)[0]
         settings = self._step, self.polarity, table, seen, self.outline.neighbours
-        score_runs(field.surface.planes, points, *settings, reported, found)
-        return table, found
+        score_runs(level.planes, points, *settings, reported, found)
+        poses = from_table(table, level)
+        poses = poses.replace(visible=_on_valid_pixels(field.pyramid.level(1), poses, points[:, reported]))
+        errors = np.array([table[:, ROW_SE], table[:, COL_SE], np.degrees(table[:, ANGLE_SE])])
+        return Fitted(poses, errors, found, table[:, SNUGNESS])
 
-    def _table(self, field: Field, poses: Poses, freedom: Freedom) -> tuple[np.ndarray, np.ndarray]:
-        table, limits = as_table(poses, field.surface, freedom)
+    def _laid_out(self, field: Field, poses: Poses, freedom: Freedom) -> tuple[Level, np.ndarray, np.ndarray]:
+        level = field.surface(poses, self.outline.radius * freedom.scales[1] + _READ_BEYOND * self._step)
+        table, limits = as_table(poses, level, freedom)
         limits[:, 4:] = -self._swelling, self._swelling
-        return table, limits
+        return level, table, limits
 
     def _fit(
         self,
         loop: Callable[..., None],
-        field: Field,
+        level: Level,
         points: np.ndarray,
         table: np.ndarray,
         limits: np.ndarray,
         last: Any,
     ) -> None:
         settings = self._step, self.outline.lever, self.polarity
-        loop(field.surface.planes, points, *settings, table, limits, *_workspace(points), last)
+        loop(level.planes, points, *settings, table, limits, *_workspace(points), last)
 
 
 def _workspace(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -55,9 +55,8 @@ class Mirror:
         is_close = rivals.score > fits.score[suspects]
         if not is_close.any():
             return is_mirrored
-        rivals = self._fitter.exactly(field, rivals[is_close], freedom, self._reported)[0]
-        points = len(self._reported)
-        found, found_by_rivals = fits.found_flags[:, :points], rivals.found_flags[:, :points]
+        rivals, _, found_by_rivals, _ = self._fitter.exactly(field, rivals[is_close], freedom, self._reported)
+        found = fits.found_flags[:, : len(self._reported)]
         for number, index in enumerate(suspects[is_close]):
             only_own = self._apart(own, fits.pose(index), mirrored, rivals.pose(number))
             only_mirrored = self._apart(mirrored, rivals.pose(number), own, fits.pose(index))

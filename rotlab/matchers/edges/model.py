@@ -19,6 +19,7 @@ from .field import Field
 from .fitter import Fitter
 from .matcher import EdgeMatcher
 from .outline import Outline
+from .table import Freedom
 
 # Brightness serves unless it holds under this share of the contrast that the best mixture of bands does.
 _LEAST_BRIGHTNESS = 0.4
@@ -74,7 +75,9 @@ class EdgeModel:
         outline, planes = self.outline, chip(self.outline.field.pyramid.pixels.shape[1:])
         pyramid = Pyramid(planes).grey if len(self._mixture) == 1 else self.flattened(Pyramid(planes))
         fitter, field = Fitter(outline, self.polarity), Field(pyramid, outline.step)
-        is_there = fitter.flags(field, Poses.at(*outline.pose), np.arange(outline.points.shape[1]))[0]
+        is_there = fitter.exactly(
+            field, Poses.at(*outline.pose), Freedom(), np.arange(outline.points.shape[1])
+        ).found[0]
         links = np.column_stack(outline.links())
         return outline.points[: rows.RIGHT + 1].T[links], is_there[links].any(axis=1)
 

@@ -73,7 +73,7 @@ class Outline:
     def _edge_points(self) -> np.ndarray:
         """Canny's edges on a grid of about a step, placed between its pixels as Devernay does."""
         stride = int(self.step)
-        surface = self.field.surface.planes
+        surface = self.field.smoothed(SMOOTHING)
         down, right = (
             ndimage.correlate1d(
                 ndimage.correlate1d(surface, [-0.5, 0, 0.5], axis), [1 / 6, 2 / 3, 1 / 6], 1 - axis
@@ -169,7 +169,7 @@ class Outline:
         seen = np.empty((len(_LOOKS), 2 * SAMPLES, nudged.shape[1]), np.float32)
         for smoothing, out in zip(_LOOKS, seen, strict=True):
             sample_profiles(
-                self.field.smoothed(smoothing).planes,
+                self.field.smoothed(smoothing),
                 nudged,
                 np.array([*self.pose, 0, 0]),
                 float(self.step),

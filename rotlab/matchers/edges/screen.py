@@ -17,7 +17,7 @@ from ..query import Angles
 from .stage import Stage
 
 # The share of the turning outline's energy that the basis holds. The rest is mostly the pattern of its cells.
-_ENERGY = 0.85
+_ENERGY = 0.8
 
 
 def turned_kernels(stage: Stage, turns: np.ndarray) -> np.ndarray:
