@@ -14,8 +14,8 @@ from .industrial import SCENES
 from .scenes import grey, misses
 from .spoiling import CONDITIONS, HELD_OUT_PARTS, TUNING_PARTS, part, spoiled
 
-# The constants were chosen on the seeds 0 to 5.
-_FIRST_SEED, _SCENES_EACH = 100, 2
+# The constants were chosen on seeds under this one.
+_FIRST_SEED, _SCENES_EACH = 1000, 2
 # A hit within so many pixels is the planted part. It may still have taken it for another of its turns.
 _SAME_PART, _SAME_TURN = 5, 5
 _CROSSES = np.array([[293, 222], [293, 545], [300, 868], [300, 1190]])

@@ -21,15 +21,17 @@ _CELLS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
 # The template must agree with itself so many times better than random directions do. On the headline scene 4
 # is no faster, and 6 is a fifth slower. The outline's radius lies between so many cells if it can.
 _LEAST_SIGNIFICANCE, _LEAST_RADIUS, _MOST_RADIUS = 5.0, 4, 20
-# A copy agrees by its score times the template's own agreement, and times at least these in the screen and
-# after a climb. The worst planted parts showed 0.68 and 0.79.
-_SCREEN_SHARE, _CLIMB_SHARE = 0.66, 0.75
+# A copy agrees by its score times the template's own agreement, and times a share. After a climb, that of the
+# worst planted parts was 0.78.
+_CLIMB_SHARE = 0.75
+# At these scores, the worst planted parts showed a little over these shares of it in the screen.
+_SCORES, _SCREEN_SHARES = (0, 0.6, 0.85), (0, 0.34, 0.55)
 # After each round of a climb, a pose must have this share of that floor.
 _ROUND_SHARES = 0.85, 1.0
-# A top under this share of the template's own agreement is tried again from beside its start: so many of the
-# screen's cells down and right.
-_SURE = 0.85
-_RESTARTS = np.array([[-1, 1, 0, 0], [0, 0, -1, 1]]) * 0.8
+# A fit that scores this much needs no other start.
+_SURE = 0.8
+# Other starts, in steps down, right and round. They lie as far apart as a fit reaches.
+_RESTARTS = np.mgrid[-2:3, -2:3, -1:2].reshape(3, -1) * 3.5
 # A score on few points was up to this far under the exact one in planted parts, and half as far on many.
 _ROUGH_SHORTFALL = 0.1
 # Two turns of one part score within the first of each other, and lie within the second share of its radius.
@@ -60,7 +62,7 @@ class Cascade:
         self.screen = Screen(self.stages[0])
 
     def screen_floor(self, floor: float) -> float:
-        return _SCREEN_SHARE * floor * self.stages[0].own_agreement
+        return float(np.interp(floor, _SCORES, _SCREEN_SHARES)) * self.stages[0].own_agreement
 
     def candidates(self, field: Field, core: Window, angles: Angles, floor: float) -> Poses:
         level = field.directions(self.stages[0].cell)
@@ -69,12 +71,16 @@ class Cascade:
     def refined(self, field: Field, poses: Poses, freedom: Freedom, floor: float) -> Poses:
         """The candidates that may reach the floor, each within about a step of its exact pose."""
         poses = self._through_cells(field, poses, freedom, floor)
-        for count, shortfall in ((FEW_POINTS, _ROUGH_SHORTFALL), (MANY_POINTS, _ROUGH_SHORTFALL / 2)):
-            if len(poses):
-                poses = self.fitter.roughly(field, poses, freedom, count, floor - shortfall)
-                poses = poses[poses.score >= floor - shortfall]
-                poses = poses[self._distinct(poses, self.outline.step / 2)]
-        return poses
+        if len(poses):
+            poses = self._to_crests(field, poses, freedom, floor - _ROUGH_SHORTFALL)
+            poses = self._passing(poses, floor - _ROUGH_SHORTFALL)
+        if len(poses):
+            poses = self.fitter.roughly(field, poses, freedom, MANY_POINTS, floor - _ROUGH_SHORTFALL / 2)
+        return self._passing(poses, floor - _ROUGH_SHORTFALL / 2)
+
+    def _passing(self, poses: Poses, floor: float) -> Poses:
+        poses = poses[poses.score >= floor]
+        return poses[self._distinct(poses, self.outline.step / 2)]
 
     def fitted(
         self, field: Field, poses: Poses, freedom: Freedom, floor: float, reported: np.ndarray
@@ -98,31 +104,37 @@ class Cascade:
         is_alike &= fits.score[tighter] > fits.score[looser] - _ALIKE
         return fits[np.delete(np.arange(len(fits)), looser[is_alike])]
 
-    def _through_cells(self, field: Field, starts: Poses, freedom: Freedom, floor: float) -> Poses:
-        def climbed(stage: Stage, poses: Poses) -> tuple[Poses, np.ndarray]:
-            """The distinct tops that are high enough, and which of the poses led to them."""
-            least, kept = _CLIMB_SHARE * floor * stage.own_agreement, np.arange(len(poses))
+    def _through_cells(self, field: Field, poses: Poses, freedom: Freedom, floor: float) -> Poses:
+        def climbed(stage: Stage, tops: Poses) -> Poses:
             for share in _ROUND_SHARES:
-                poses = stage.climbed(field, poses, freedom, 1)
-                poses, kept = poses[poses.score >= share * least], kept[poses.score >= share * least]
-            best = self._distinct(poses, stage.cell / 2)
-            return poses[best], kept[best]
+                tops = stage.climbed(field, tops, freedom, 1)
+                tops = tops[tops.score >= share * _CLIMB_SHARE * floor * stage.own_agreement]
+            return tops[self._distinct(tops, stage.cell / 2)]
 
         first, *finer = self.stages
-        poses, kept = climbed(first, starts)
-        starts = starts[kept]
+        poses = climbed(first, poses)
         if len(turns := first.lookalike_turns[1:]):
             best = poses[distinct(poses, distance=first.cell)]
-            others = climbed(first, best.repeated(len(turns)).moved(turn=turns.repeat(len(best))))[0]
-            poses, starts = Poses.joined([poses, others]), Poses.joined([starts, others])
+            others = best.repeated(len(turns)).moved(turn=turns.repeat(len(best)))
+            poses = Poses.joined([poses, climbed(first, others)])
         for stage in finer:
-            poses, kept = climbed(stage, poses)
-            if stage is finer[0] and len(starts := starts[kept[poses.score < _SURE * stage.own_agreement]]):
-                # Where cover hides one side of a part, a top can lie on the wrong one of two parallel edges.
-                shifts = _RESTARTS.repeat(len(starts), axis=1) * first.cell
-                others = climbed(stage, starts.repeated(_RESTARTS.shape[1]).moved(*shifts))[0]
-                poses = Poses.joined([poses, others])
+            poses = climbed(stage, poses)
         return poses
+
+    def _to_crests(self, field: Field, tops: Poses, freedom: Freedom, floor: float) -> Poses:
+        """Soft or parallel edges hold a top loosely, so that under cover it can lie out of reach of the crests.
+
+        A top whose crests fall short of what its directions promise is therefore tried from all round.
+        """
+        poses = self.fitter.roughly(field, tops, freedom, FEW_POINTS, floor)
+        promises = tops.score / self.stages[-1].own_agreement
+        is_short = (poses.score < np.minimum(promises, _SURE)) & (promises > floor)
+        if not is_short.any() or len(self.stages) == 1:
+            return poses
+        down, right, turn = _RESTARTS.repeat(is_short.sum(), axis=1) * self.outline.step
+        starts = tops[is_short].repeated(_RESTARTS.shape[1]).moved(down, right, np.degrees(turn / self.outline.lever))
+        others = self.fitter.roughly(field, starts, freedom, FEW_POINTS, floor)
+        return Poses.joined([poses, others.best_of(_RESTARTS.shape[1])])
 
     def _distinct(self, poses: Poses, distance: float) -> np.ndarray:
         return distinct(poses, distance=distance, turn=math.degrees(distance / self.outline.lever))

@@ -20,8 +20,8 @@ from .table import Freedom
 
 # One screen serves sizes that differ by up to this ratio, and a fit may run on into the next such step.
 _SCALE_STEP = 1.12
-# A pose may end so many of the screen's cells outside its core, with what it reads there.
-_TRAVEL = 8
+# A pose may end so many of the screen's cells outside its core, and read so many steps further.
+_TRAVEL, _FIT_TRAVEL = 5, 16
 # Two poses may both be credited with one edge when they put it up to so many steps apart.
 _SAME_EDGE = 3
 
@@ -71,7 +71,7 @@ class EdgeMatcher:
     def reach(self, floor: float) -> int:
         return math.ceil(
             max(
-                size.cascade.outline.radius * size.scales[1] + _TRAVEL * size.cascade.stages[0].cell
+                size.cascade.outline.radius * size.scales[1] + _TRAVEL * size.cascade.stages[0].cell + _FIT_TRAVEL * size.cascade.outline.step
                 for size in self.sizes
             )
         )
