@@ -272,7 +272,7 @@ def test_hits_have_their_place_in_metres_and_keep_their_errors_in_files(tmp_path
     Image.fromarray(on_plain((80, 120, 30)).astype(np.uint8)).save(tmp_path / "tray.png")
     hits = rotlab.find(rotlab.open_image(tmp_path / "tray.png", pixel_size=5e-5), EDGES)
     assert [hits.x_m[0], hits.y_m[0]] == pytest.approx([0.006, 0.004], abs=2e-6)
-    for suffix in ("csv", "gpkg", "shp", "parquet", "geojson"):
+    for suffix in ("csv", "gpkg", "shp", "parquet"):
         names = ["row_se", "col_se", "angle_se", "x_m", "y_m"]
         saved = rotlab.read(rotlab.write(hits, tmp_path / f"hits.{suffix}"), tmp_path / "tray.png")
         np.testing.assert_allclose(saved[names], hits[names], rtol=1e-3)

@@ -132,7 +132,11 @@ class Cascade:
         if not is_short.any() or len(self.stages) == 1:
             return poses
         down, right, turn = _RESTARTS.repeat(is_short.sum(), axis=1) * self.outline.step
-        starts = tops[is_short].repeated(_RESTARTS.shape[1]).moved(down, right, np.degrees(turn / self.outline.lever))
+        starts = (
+            tops[is_short]
+            .repeated(_RESTARTS.shape[1])
+            .moved(down, right, np.degrees(turn / self.outline.lever))
+        )
         others = self.fitter.roughly(field, starts, freedom, FEW_POINTS, floor)
         return Poses.joined([poses, others.best_of(_RESTARTS.shape[1])])
 

@@ -71,7 +71,9 @@ class EdgeMatcher:
     def reach(self, floor: float) -> int:
         return math.ceil(
             max(
-                size.cascade.outline.radius * size.scales[1] + _TRAVEL * size.cascade.stages[0].cell + _FIT_TRAVEL * size.cascade.outline.step
+                size.cascade.outline.radius * size.scales[1]
+                + _TRAVEL * size.cascade.stages[0].cell
+                + _FIT_TRAVEL * size.cascade.outline.step
                 for size in self.sizes
             )
         )
