@@ -138,3 +138,8 @@ class Query:
             ).tolist()
             steps += [(a, (a * b) ** 0.5 if a < b else a, b) for a, b in pairwise(edges)]
         return steps
+
+    def scales_beside(self, low: float, middle: float, high: float, ratio: float) -> tuple[float, float]:
+        """The allowed scales within `ratio` of one of the `scale_steps`, relative to its middle."""
+        start, stop = next(interval for interval in self.scales if interval[0] <= middle <= interval[1])
+        return max(start, low / ratio) / middle, min(stop, high * ratio) / middle

@@ -94,7 +94,7 @@ def test_any_pose_is_found_in_any_units(row, col, angle, gain, offset):
 
 
 def test_the_screen_equals_the_direct_sum_over_the_outline():
-    cascade = EDGES.model.matcher(EDGES.stencil, Query()).sizes[0].cascade
+    cascade = EDGES.model.matcher(EDGES.stencil, Query()).sizes[0].cascade(0.6)
     stage, field = cascade.stages[0], Field(Pyramid(spoiled()[0][None]), cascade.outline.step)
     level, window = field.directions(stage.cell), Window(10, 10, 40, 50)
     rows, cols = np.mgrid[window.slices()]
@@ -109,7 +109,7 @@ def test_the_screen_equals_the_direct_sum_over_the_outline():
 def test_the_cascade_finds_what_a_fit_from_every_pose_finds():
     image, _ = spoiled("cover", count=2, seed=4, shape=(120, 230))
     size = EDGES.model.matcher(EDGES.stencil, Query()).sizes[0]
-    fitter, field = size.cascade.fitter, Field(Pyramid(image[None]), size.cascade.outline.step)
+    fitter, field = size.fitter, Field(Pyramid(image[None]), size.outline.step)
     starts = Poses.at(*np.mgrid[30:90:3, 30:200:3, 0:360:6])
     rough = fitter.roughly(field, starts, Freedom(), MANY_POINTS, 0.45)
     every = fitter.exactly(field, rough[rough.score > 0.45], Freedom(), size.reported).poses
@@ -197,14 +197,14 @@ def test_angles_scales_and_area_hold():
     assert_found(rotlab.find(image, EDGES, area=shapely.box(150, 150, 270, 270)), poses[3:])
 
 
-def test_threshold_and_top_only_filter():
-    image, _ = spoiled("cover", count=10)
-    every = rotlab.find(image, EDGES, threshold=0.3)
+@pytest.mark.parametrize("condition", ["cover", "clutter"])
+def test_threshold_and_top_only_filter(condition):
+    image, _ = spoiled(condition, count=10)
+    every = rotlab.find(image, EDGES, threshold=0.3)[[*POSE, "score"]]
     cut = every.score[4] - 1e-4
-    pd.testing.assert_frame_equal(
-        rotlab.find(image, EDGES, threshold=cut), every[every.score >= cut], atol=1e-3
-    )
-    pd.testing.assert_frame_equal(rotlab.find(image, EDGES, top=7), every[:7], atol=1e-3)
+    passing, best = rotlab.find(image, EDGES, threshold=cut), rotlab.find(image, EDGES, top=7)
+    np.testing.assert_allclose(passing[every.columns], every[every.score >= cut], atol=1e-3)
+    np.testing.assert_allclose(best[every.columns], every[:7], atol=1e-3)
 
 
 def test_a_part_on_the_seam_of_tiles_is_found_once_whatever_the_chunks(tmp_path):

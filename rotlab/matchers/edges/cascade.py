@@ -11,21 +11,15 @@ from ...tiling.window import Window
 from ..query import Angles
 from .field import Field
 from .fitter import FEW_POINTS, MANY_POINTS, Fitter
-from .outline import Outline
-from .screen import Screen, turned_kernels
+from .screen import Screen
 from .stage import Stage
 from .table import Freedom
 
-# The sizes of cell, in steps.
-_CELLS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
-# The template must agree with itself so many times better than random directions do. On the headline scene 4
-# is no faster, and 6 is a fifth slower. The outline's radius lies between so many cells if it can.
-_LEAST_SIGNIFICANCE, _LEAST_RADIUS, _MOST_RADIUS = 5.0, 4, 20
 # A copy agrees by its score times the template's own agreement, and times a share. After a climb, that of the
-# worst planted parts was 0.78.
-_CLIMB_SHARE = 0.75
+# worst planted parts was 0.75.
+_CLIMB_SHARE = 0.72
 # At these scores, the worst planted parts showed a little over these shares of it in the screen.
-_SCORES, _SCREEN_SHARES = (0, 0.6, 0.85), (0, 0.34, 0.55)
+_SCORES, _SCREEN_SHARES = (0, 0.6, 0.85), (0, 0.34, 0.52)
 # After each round of a climb, a pose must have this share of that floor.
 _ROUND_SHARES = 0.85, 1.0
 # A fit that scores this much needs no other start.
@@ -40,23 +34,12 @@ _ALIKE, _OFF_CENTRE = 0.05, 0.1
 _SCORE_WEIGHT = 2
 
 
-def _screened_stage(outline: Outline) -> Stage:
-    """The coarsest stage at which the template stands out from chance."""
-    cells = [cell * outline.step for cell in _CELLS]
-    for cell in [cell for cell in cells[:0:-1] if outline.radius / cell >= _LEAST_RADIUS]:
-        stage = Stage(outline, cell)
-        chance = np.sqrt((turned_kernels(stage, np.arange(4) * 0.4) ** 2).sum() / 4)
-        if stage.own_agreement > _LEAST_SIGNIFICANCE * chance or stage.radius > _MOST_RADIUS:
-            return stage
-    return Stage(outline, cells[0])
-
-
 class Cascade:
     """Finds the rough poses of an outline. Every `floor` is a share of it that must be there."""
 
-    def __init__(self, outline: Outline, polarity: bool) -> None:
-        self.outline, self.fitter = outline, Fitter(outline, polarity)
-        self.stages = [_screened_stage(outline)]
+    def __init__(self, fitter: Fitter, screened: Stage) -> None:
+        self.fitter, self.stages = fitter, [screened]
+        self.outline = outline = fitter.outline
         while (cell := self.stages[-1].cell) > 2 * outline.step:
             self.stages.append(Stage(outline, max(cell / 2, 2 * outline.step)))
         self.screen = Screen(self.stages[0])
@@ -122,7 +105,7 @@ class Cascade:
         return poses
 
     def _to_crests(self, field: Field, tops: Poses, freedom: Freedom, floor: float) -> Poses:
-        """Soft or parallel edges hold a top loosely, so that under cover it can lie out of reach of the crests.
+        """Soft or parallel edges hold a top loosely, so under cover it can lie out of reach of the crests.
 
         A top whose crests fall short of what its directions promise is therefore tried from all round.
         """

@@ -67,7 +67,7 @@ class Field:
         return smoothed(self.pyramid.level(1).planes[0], smoothing * self.step)
 
     def surface(self, poses: Poses, reach: float) -> Level:
-        """The pixels on which edges are measured. Only those within `reach` of the poses are sure to be made."""
+        """The pixels on which edges are measured. Only those within `reach` of the poses are made."""
         level = self.pyramid.level(1)
         plane, whole = level.planes[0], Window.whole(level.planes.shape)
         if self._is_made.all():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -14,12 +15,17 @@ from ..query import Query
 from ..stencil import Stencil
 from .cascade import Cascade
 from .field import Field
-from .mirror import Mirror
+from .fitter import Fitter
+from .mirror import WHOLE, Mirror
 from .outline import Outline, thinned
+from .stage import coarsest_stage
 from .table import Freedom
 
 # One screen serves sizes that differ by up to this ratio, and a fit may run on into the next such step.
 _SCALE_STEP = 1.12
+# In its screen a template must stand out from chance so many times: the first for floors up to the high one.
+# With the second, 2% of parts under cover on harsh texture were lost at the default threshold.
+_THOROUGH, _QUICK, _HIGH_FLOOR = 6.0, 5.0, 0.75
 # A pose may end so many of the screen's cells outside its core, and read so many steps further.
 _TRAVEL, _FIT_TRAVEL = 5, 16
 # Two poses may both be credited with one edge when they put it up to so many steps apart.
@@ -31,14 +37,32 @@ def _resized(points: np.ndarray, zoom: float) -> np.ndarray:
 
 
 class _Size:
-    """The outline at one step of the allowed scales. `scales` are relative to its `scale`."""
+    """The outline at one step of the allowed scales. `scales` are relative to its `scale`.
 
-    def __init__(
-        self, cascade: Cascade, scale: float, scales: tuple[float, float], traced: np.ndarray
-    ) -> None:
-        self.cascade, self.scale, self.scales = cascade, scale, scales
-        self.reported = cascade.outline.nearest(traced)[1]
-        self.mirror = Mirror(cascade, self.reported)
+    `reported` numbers its points that stand for the `traced` ones.
+    """
+
+    def __init__(self, fitter: Fitter, scale: float, scales: tuple[float, float], traced: np.ndarray) -> None:
+        self.fitter, self.outline, self.scale, self.scales = fitter, fitter.outline, scale, scales
+        self.reported = self.outline.nearest(traced)[1]
+        self._coarsest = coarsest_stage(self.outline, _QUICK)
+        travel = _TRAVEL * self._coarsest.cell + _FIT_TRAVEL * self.outline.step
+        self.reach = math.ceil(self.outline.radius * scales[1] + travel)
+
+    def cascade(self, floor: float) -> Cascade:
+        return self._quick if floor > _HIGH_FLOOR else self._thorough
+
+    @cached_property
+    def _quick(self) -> Cascade:
+        return Cascade(self.fitter, self._coarsest)
+
+    @cached_property
+    def _thorough(self) -> Cascade:
+        return Cascade(self.fitter, coarsest_stage(self.outline, _THOROUGH))
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        return Mirror(self._thorough, self.reported)
 
 
 class EdgeMatcher:
@@ -57,41 +81,43 @@ class EdgeMatcher:
     ) -> None:
         self._query, self._flatten, self.sizes = query, flatten, []
         points = thinned(outline.points, TRACED_POINTS)[: rows.WEIGHT + 1]
-        points = points[:, points[rows.WEIGHT] > 0]
-        height = stencil.footprint.height
+        points, height = points[:, points[rows.WEIGHT] > 0], stencil.footprint.height
         spacing = outline.length / points.shape[1]
         self.trace = Trace(_resized(points, 1 / height), spacing / height, _SAME_EDGE * outline.step / height)
         for low, middle, high in query.scale_steps(_SCALE_STEP):
             zoom = query.zoom * middle
-            cascade = Cascade(outline if zoom == 1 else Outline(stencil.resized(zoom)), polarity)
-            start, stop = next(interval for interval in query.scales if interval[0] <= middle <= interval[1])
-            scales = max(start, low / _SCALE_STEP) / middle, min(stop, high * _SCALE_STEP) / middle
-            self.sizes.append(_Size(cascade, middle, scales, _resized(points, zoom)))
+            fitter = Fitter(outline if zoom == 1 else _resized_outline(stencil, zoom), polarity)
+            scales = query.scales_beside(low, middle, high, _SCALE_STEP)
+            self.sizes.append(_Size(fitter, middle, scales, _resized(points, zoom)))
 
     def reach(self, floor: float) -> int:
-        return math.ceil(
-            max(
-                size.cascade.outline.radius * size.scales[1]
-                + _TRAVEL * size.cascade.stages[0].cell
-                + _FIT_TRAVEL * size.cascade.outline.step
-                for size in self.sizes
-            )
-        )
+        return max(size.reach for size in self.sizes)
 
     def match(
         self, pyramid: Pyramid, core: Window, floor: Callable[[], float], batch: int | None = None
     ) -> Iterator[Fits]:
         pyramid, field = self._flatten(pyramid), None
         for size in self.sizes:
-            cascade, freedom = size.cascade, Freedom(self._query.angles, size.scales)
-            if field is None or field.step != cascade.outline.step:
-                field = Field(pyramid, cascade.outline.step)
+            cascade, freedom = size.cascade(floor()), Freedom(self._query.angles, size.scales)
+            if field is None or field.step != size.outline.step:
+                field = Field(pyramid, size.outline.step)
             waiting = cascade.candidates(field, core, freedom.angles, floor())
             count = 16 * batch if batch else len(waiting)
             while len(waiting):
-                if len(fits := cascade.fitted(field, waiting[:count], freedom, floor(), size.reported)):
-                    fits = fits[(fits.score >= floor()) & (fits.visible >= self._query.min_visible - 1e-6)]
+                fits = cascade.fitted(field, waiting[:count], freedom, floor(), size.reported)
+                fits = fits[(fits.score >= floor()) & (fits.visible >= self._query.min_visible - 1e-6)]
+                if (fits.score < WHOLE).any():
                     fits = fits[~size.mirror.explains(field, fits, size.scales)]
-                    yield fits.replace(scale=fits.scale * size.scale)
+                yield fits.replace(scale=fits.scale * size.scale)
                 waiting, count = waiting[count:], 4 * count
                 waiting = waiting[waiting.score >= cascade.screen_floor(floor())]
+
+
+def _resized_outline(stencil: Stencil, zoom: float) -> Outline:
+    resized = stencil.resized(zoom)
+    try:
+        return Outline(resized)
+    except ValueError:
+        raise ValueError(
+            f"At {zoom:.3g} times its size the template has no edges. Use a finer image or larger scales."
+        ) from None

@@ -18,6 +18,8 @@ from .table import Freedom
 _MOST_ALIGNMENTS, _LEAST_ALIGNED = 12, 0.4
 # Edges up to so many steps apart may be the same, as parts vary. So may all but this share of an outline.
 _SAME_EDGE, _NEGLIGIBLE = 3.0, 0.01
+# A hit that scores this much leaves its mirror image nothing to explain.
+WHOLE = 1 - _NEGLIGIBLE
 # Of the edges in which the two differ, the mirror image must show this share more. A third allows for cover.
 _LEAD = 0.35
 
@@ -45,7 +47,7 @@ class Mirror:
 
     def explains(self, field: Field, fits: Fits, scales: tuple[float, float]) -> np.ndarray:
         """Flags for the fits whose edges the mirror image explains clearly better."""
-        is_mirrored, suspects = np.zeros(len(fits), bool), np.flatnonzero(fits.score < 1 - _NEGLIGIBLE)
+        is_mirrored, suspects = np.zeros(len(fits), bool), np.flatnonzero(fits.score < WHOLE)
         if not len(suspects) or not (count := len(self.alignments)):
             return is_mirrored
         own, mirrored, freedom = self._cascade.outline, self._fitter.outline, Freedom(scales=scales)

@@ -9,7 +9,6 @@ from ...geometry.poses import NO_POSES, Poses
 from ...geometry.suppression import distinct
 from ...imaging.pyramid import Level
 from ...kernels.correlation import Correlator
-from ...kernels.descriptors import spread
 from ...kernels.family import family_maximum
 from ...kernels.harmonics import harmonics
 from ...tiling.window import Window
@@ -20,22 +19,12 @@ from .stage import Stage
 _ENERGY = 0.8
 
 
-def turned_kernels(stage: Stage, turns: np.ndarray) -> np.ndarray:
-    """(turn, 2, y, x) kernels that give the stage's agreement at whole cells, for turns in radians."""
-    side = 2 * math.ceil(stage.radius) + 2
-    doubled = (stage.points[2] + 1j * stage.points[3]) * np.exp(2j * turns)[:, None]
-    weights = doubled.astype(np.complex64).view(np.float32).reshape(len(turns), -1, 2)
-    stack = np.zeros((len(turns), 2, side, side), np.float32)
-    spread(weights, np.ascontiguousarray(stage.points[:3].T), turns, 1.0, stack)
-    return stack[..., :-1, :-1]
-
-
 class Screen:
     """The rotation basis of a stage's outline."""
 
     def __init__(self, stage: Stage) -> None:
         drawn = 8 * math.ceil(0.7 * stage.radius + 1)
-        self.basis = harmonics(turned_kernels(stage, np.arange(drawn) * (2 * np.pi / drawn)), energy=_ENERGY)
+        self.basis = harmonics(stage.kernels(np.arange(drawn) * (2 * np.pi / drawn)), energy=_ENERGY)
         self._correlator = Correlator(self.basis.kernels)
         self._count = 8 * math.ceil(max(3 * self.basis.frequencies.max(), 16) / 8)
 

@@ -7,11 +7,17 @@ import numpy as np
 
 from ...geometry.poses import Poses
 from ...kernels import profiles as rows
+from ...kernels.descriptors import spread
 from ...kernels.directions import climb_directions
 from .field import Field
 from .outline import Outline, thinned
 from .table import Freedom, as_table, from_table
 
+# The sizes of cell, in steps.
+_CELLS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
+# A screened outline has a radius of at least the first so many cells. Past the second, no finer cells are
+# tried.
+_LEAST_RADIUS, _MOST_RADIUS = 4, 20
 # Points for each cell of the outline's length. More add nothing, since they read the same cells.
 _DENSITY, _FEWEST_POINTS, _MOST_POINTS = 1.0, 48, 400
 
@@ -34,6 +40,15 @@ class Stage:
         climb_directions(level.planes, self.points, self.outline.lever / self.cell, table, limits, rounds)
         return from_table(table, level)
 
+    def kernels(self, turns: np.ndarray) -> np.ndarray:
+        """(turn, 2, y, x) kernels that give the agreement at whole cells, for turns in radians."""
+        side = 2 * math.ceil(self.radius) + 2
+        doubled = (self.points[2] + 1j * self.points[3]) * np.exp(2j * turns)[:, None]
+        weights = doubled.astype(np.complex64).view(np.float32).reshape(len(turns), -1, 2)
+        stack = np.zeros((len(turns), 2, side, side), np.float32)
+        spread(weights, np.ascontiguousarray(self.points[:3].T), turns, 1.0, stack)
+        return stack[..., :-1, :-1]
+
     @cached_property
     def own_agreement(self) -> float:
         """What the template itself scores. It is under 1 where edges of several directions share a cell."""
@@ -51,3 +66,14 @@ class Stage:
         is_level = (scores > 0.9 * scores[0]) & (np.arange(count) % 3 == 0)
         is_level &= (turns > 20) & (turns < 340)
         return turns[(is_peak & (scores > 0.6)) | is_level | (turns == 0)]
+
+
+def coarsest_stage(outline: Outline, significance: float) -> Stage:
+    """The coarsest in which the template agrees with itself so many times better than with noise."""
+    finest, *cells = (cell * outline.step for cell in _CELLS)
+    for cell in [cell for cell in cells[::-1] if outline.radius / cell >= _LEAST_RADIUS]:
+        stage = Stage(outline, cell)
+        chance = np.sqrt((stage.kernels(np.arange(4) * 0.4) ** 2).sum() / 4)
+        if stage.own_agreement > significance * chance or stage.radius > _MOST_RADIUS:
+            return stage
+    return Stage(outline, finest)
