@@ -259,6 +259,11 @@ class Template:
         return with_default_names(self.band_labels)
 
     @property
+    def polarity(self) -> bool:
+        """False for an edge template that finds its edges whichever side of them is bright."""
+        return not isinstance(self.model, EdgeModel) or self.model.polarity
+
+    @property
     def classes(self) -> tuple[str, ...]:
         """The names of the classes that it was taught, if they had any."""
         return self.model.names
@@ -282,6 +287,7 @@ class Template:
             self.model.kind + (f" {self.classes}" if self.classes else ""),
             "{} x {} px".format(*self.shape),
             f"bands {self.bands}",
+            *([] if self.polarity else ["either polarity"]),
             *([] if self.resolution is None else [f"{self.resolution:.3g} m a pixel"]),
             *([] if self.quality is None else [f"expected F1 {self.quality:.2f}"]),
         ]
@@ -294,6 +300,7 @@ class Template:
             {0: "round: angles mean nothing", 1: "no rotational symmetry"}.get(self.symmetry)
             or f"angles hold modulo {360 / self.symmetry:.4g}°",
             f"threshold {self.threshold:g}",
+            *([] if self.polarity else ["either polarity"]),
             *([f"classes: {', '.join(self.classes)}"] if self.classes else []),
             *([] if self.quality is None else [f"expected F1 about {self.quality:.1f}"]),
         ]

@@ -231,6 +231,23 @@ def test_what_lies_off_the_valid_pixels_is_missing(hiding):
     assert rotlab.find(image, EDGES, min_visible=0.95).empty
 
 
+def test_specks_of_nodata_hide_no_edges():
+    small = photograph(shapely.transform(PLATE, lambda points: 0.8 * points), 55)
+    image, poses = spoiled(part=small)
+    image[np.random.default_rng(0).random(image.shape) < 0.08] = np.nan
+    hits = rotlab.find(image, rotlab.Template(small, match="edges"))
+    assert_found(hits, poses, distance=0.1, turn=0.3)
+    assert hits.score.min() > 0.9
+
+
+def test_a_ring_has_no_error_of_angle_and_rings_may_lie_within_each_other():
+    ring = shapely.Point(0, 0).buffer(30, 64) - shapely.Point(0, 0).buffer(20, 64)
+    circle = rotlab.Template.from_outline(shapely.Point(0, 0).buffer(25, 64))
+    hits = rotlab.find(np.pad(photograph(ring), 10, "edge"), circle, scales=slice(0.7, 1.3))
+    assert sorted(25 * hits.size_ratio) == pytest.approx([20, 30], abs=0.1)
+    assert hits.angle_se.isna().all() and hits.row_se.max() < 0.05
+
+
 def test_a_mask_leaves_out_edges_and_adds_none():
     marked, mask = PART.copy(), np.ones(PART.shape, bool)
     marked[2:8, 50:68], mask[:12, 46:] = 255, False

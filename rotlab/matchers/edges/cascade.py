@@ -22,8 +22,8 @@ _CLIMB_SHARE = 0.72
 _SCORES, _SCREEN_SHARES = (0, 0.6, 0.85), (0, 0.34, 0.52)
 # After each round of a climb, a pose must have this share of that floor.
 _ROUND_SHARES = 0.85, 1.0
-# A fit that scores this much needs no other start.
-_SURE = 0.8
+# A fit that scores the first needs no other start, and a top that promises under the second deserves none.
+_SURE, _PROMISING = 0.8, 0.45
 # Other starts, in steps down, right and round. They lie as far apart as a fit reaches.
 _RESTARTS = np.mgrid[-2:3, -2:3, -1:2].reshape(3, -1) * 3.5
 # A score on few points was up to this far under the exact one in planted parts, and half as far on many.
@@ -111,7 +111,7 @@ class Cascade:
         """
         poses = self.fitter.roughly(field, tops, freedom, FEW_POINTS, floor)
         promises = tops.score / self.stages[-1].own_agreement
-        is_short = (poses.score < np.minimum(promises, _SURE)) & (promises > floor)
+        is_short = (poses.score < np.minimum(promises, _SURE)) & (promises > max(floor, _PROMISING))
         if not is_short.any() or len(self.stages) == 1:
             return poses
         down, right, turn = _RESTARTS.repeat(is_short.sum(), axis=1) * self.outline.step

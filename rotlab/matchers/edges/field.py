@@ -9,6 +9,7 @@ from ...geometry.poses import Poses
 from ...imaging.pyramid import Level, Pyramid
 from ...kernels.detail import blur
 from ...kernels.directions import gradient_cells, unit_directions
+from ...kernels.nodata import missing
 from ...tiling.window import Window
 
 # The Gaussian that edges are measured through, in steps. Less leaves the stairs of a drawing's slanted lines,
@@ -24,7 +25,7 @@ _LEAST_SIDE = 4
 
 
 def smoothed(plane: np.ndarray, sigma: float) -> np.ndarray:
-    """The Gaussian mean of the valid pixels round each valid pixel."""
+    """The Gaussian mean of the valid pixels round each pixel. Nodata stays, but for specks of it."""
     reach = math.ceil(2.8 * sigma)
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1, dtype=np.float32) / sigma) ** 2)
     taps /= taps.sum()
@@ -32,7 +33,8 @@ def smoothed(plane: np.ndarray, sigma: float) -> np.ndarray:
     # Nodata spreads over the taps, so a sample of the result shows it.
     if not np.isfinite(means[::reach, ::reach]).all():
         valid = np.isfinite(plane)
-        return blur(np.where(valid, plane, 0), taps) / np.where(valid, blur(valid, taps), np.nan)
+        shares = blur(valid, taps)
+        return blur(np.where(valid, plane, 0), taps) / np.where(valid | (shares > 0.5), shares, np.nan)
     for lines in (means, means.T):
         inside = np.convolve(np.ones(len(lines), np.float32), taps)[reach:-reach]
         near_border = np.flatnonzero(inside < 1 - 1e-5)
@@ -53,7 +55,10 @@ class Field:
     @cached_property
     def _cells(self) -> Pyramid:
         level = self.pyramid.level(self.step)
-        return Pyramid(*gradient_cells(level.planes[0], level.origin))
+        plane = level.planes[0]
+        if self.pyramid.pixels.dtype.kind == "f" and (gaps := missing(level.planes)) is not None:
+            plane = np.where(gaps, smoothed(plane, SMOOTHING), plane)
+        return Pyramid(*gradient_cells(plane, level.origin))
 
     def directions(self, cell: float) -> Level:
         """The (y, x, 2) doubled directions in cells of so many pixels, which is two steps or more."""

@@ -20,6 +20,11 @@ FEW_POINTS, MANY_POINTS = 48, 256
 # Exposure, focus and wear move all of a part's edges outwards or inwards together. That is forgiven up to so
 # many steps, and up to this share of the outline's radius.
 _SWELLING_STEPS, _SWELLING_SHARE = 2.0, 0.035
+# An edge that is there, but not snugly, counts for this share less. Poses that find the same edges then rank
+# by how well they fit.
+_SLACK_COST = 0.015
+# An outline has no angle if turning it moves its edges by under this share of what it moves its points.
+_ROUND = 0.03
 # A fit moves a point by up to about 14 steps, swelling included, and reads 3 steps and 2 pixels further.
 _READ_BEYOND = 20
 
@@ -44,6 +49,8 @@ class Fitter:
         self.outline, self.polarity, self._step = outline, polarity, float(outline.step)
         self._samples = {count: thinned(outline.points, count) for count in (FEW_POINTS, MANY_POINTS)}
         self._swelling = min(_SWELLING_STEPS * outline.step, _SWELLING_SHARE * outline.radius)
+        down, right, by_down, by_right, weights = outline.points[: rows.WEIGHT + 1]
+        self._is_round = weights @ (by_right * down - by_down * right) ** 2 < (_ROUND * outline.lever) ** 2
 
     def roughly(self, field: Field, poses: Poses, freedom: Freedom, count: int, floor: float = 0.0) -> Poses:
         """Poses moved to the crests of the edges near `count` of the points, and scored on those."""
@@ -56,13 +63,18 @@ class Fitter:
         (level, table, limits), points = self._laid_out(field, poses, freedom), self.outline.points
         # Poses do not carry their swelling, which this finds again.
         self._fit(fit_to_crests, level, self._samples[MANY_POINTS], table, limits, 0.0)
-        self._fit(fit_to_profiles, level, points, table, limits, self.outline.looks)
+        # The first fit chooses its blur at a rough pose. After the second, the start leaves no trace.
+        for _ in range(2):
+            self._fit(fit_to_profiles, level, points, table, limits, self.outline.looks)
         found, seen = np.empty((len(poses), len(reported)), bool), _workspace(points)[0]
         settings = self._step, self.polarity, table, seen, self.outline.neighbours
         score_runs(level.planes, points, *settings, reported, found)
         poses = from_table(table, level)
+        poses = poses.replace(score=poses.score - _SLACK_COST * (poses.score - table[:, SNUGNESS]).clip(0))
         poses = poses.replace(visible=_on_valid_pixels(field.pyramid.level(1), poses, points[:, reported]))
         errors = np.array([table[:, ROW_SE], table[:, COL_SE], np.degrees(table[:, ANGLE_SE])])
+        if self._is_round:
+            errors[2] = np.nan
         return Fitted(poses, errors, found, table[:, SNUGNESS])
 
     def _laid_out(self, field: Field, poses: Poses, freedom: Freedom) -> tuple[Level, np.ndarray, np.ndarray]:

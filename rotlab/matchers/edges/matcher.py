@@ -16,7 +16,7 @@ from ..stencil import Stencil
 from .cascade import Cascade
 from .field import Field
 from .fitter import Fitter
-from .mirror import WHOLE, Mirror
+from .mirror import Mirror, may_be_mirrored
 from .outline import Outline, thinned
 from .stage import coarsest_stage
 from .table import Freedom
@@ -106,7 +106,7 @@ class EdgeMatcher:
             while len(waiting):
                 fits = cascade.fitted(field, waiting[:count], freedom, floor(), size.reported)
                 fits = fits[(fits.score >= floor()) & (fits.visible >= self._query.min_visible - 1e-6)]
-                if (fits.score < WHOLE).any():
+                if may_be_mirrored(fits).any():
                     fits = fits[~size.mirror.explains(field, fits, size.scales)]
                 yield fits.replace(scale=fits.scale * size.scale)
                 waiting, count = waiting[count:], 4 * count

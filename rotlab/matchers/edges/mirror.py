@@ -18,10 +18,13 @@ from .table import Freedom
 _MOST_ALIGNMENTS, _LEAST_ALIGNED = 12, 0.4
 # Edges up to so many steps apart may be the same, as parts vary. So may all but this share of an outline.
 _SAME_EDGE, _NEGLIGIBLE = 3.0, 0.01
-# A hit that scores this much leaves its mirror image nothing to explain.
-WHOLE = 1 - _NEGLIGIBLE
 # Of the edges in which the two differ, the mirror image must show this share more. A third allows for cover.
 _LEAD = 0.35
+
+
+def may_be_mirrored(fits: Fits) -> np.ndarray:
+    """A whole hit leaves its mirror image nothing to explain, and a poor one passes for no part anyway."""
+    return (fits.score > _LEAST_ALIGNED) & (fits.score < 1 - _NEGLIGIBLE)
 
 
 class Mirror:
@@ -47,7 +50,7 @@ class Mirror:
 
     def explains(self, field: Field, fits: Fits, scales: tuple[float, float]) -> np.ndarray:
         """Flags for the fits whose edges the mirror image explains clearly better."""
-        is_mirrored, suspects = np.zeros(len(fits), bool), np.flatnonzero(fits.score < WHOLE)
+        is_mirrored, suspects = np.zeros(len(fits), bool), np.flatnonzero(may_be_mirrored(fits))
         if not len(suspects) or not (count := len(self.alignments)):
             return is_mirrored
         own, mirrored, freedom = self._cascade.outline, self._fitter.outline, Freedom(scales=scales)
