@@ -28,32 +28,37 @@ class Stretch(NamedTuple):
     high: tuple[float, ...]
 
     @classmethod
-    def of(cls, image: Any) -> Stretch:
-        """An automatic contrast stretch, from a bounded sample of anything that `as_image` takes."""
+    def of(
+        cls, image: Any, bands: tuple[int, ...] | None = None, percentiles: tuple[float, float] | None = None
+    ) -> Stretch:
+        """A contrast stretch, from a bounded sample of anything that `as_image` takes."""
         image = as_image(image)
         if image.shape[1] * image.shape[2] <= 4 * SAMPLE_PIXELS:
             windows = [Window.whole(image.shape)]
         else:
             windows = sample_windows(image.shape, 8, 64)
         sample = np.hstack([read_window(image.data, window).reshape(len(image), -1) for window in windows])
-        return cls.from_pixels(sample, shown_bands(image))
+        return cls.from_pixels(sample, bands or shown_bands(image), percentiles)
 
     @classmethod
-    def from_pixels(cls, pixels: np.ndarray, bands: tuple[int, ...]) -> Stretch:
+    def from_pixels(
+        cls, pixels: np.ndarray, bands: tuple[int, ...], percentiles: tuple[float, float] | None = None
+    ) -> Stretch:
         """The stretch for some of the bands of (band, ...) pixels in memory."""
         flat = without_fill(pixels.reshape(len(pixels), 1, -1))[:, 0]
         values = flat[list(bands), :: flat.shape[1] // (4 * SAMPLE_PIXELS + 1) | 1]
         values = values.compress(np.isfinite(values).all(axis=0), axis=1).astype(float)
         if not values.size:
             return cls(bands, (0.0,) * len(bands), (1.0,) * len(bands))
-        low, high = np.percentile(values, PERCENTILES, axis=1)
+        low, high = np.percentile(values, percentiles or PERCENTILES, axis=1)
         # A few specks on a plain background are the whole picture, though the percentiles miss them.
         for index in np.flatnonzero(low == high):
             every = flat[bands[index]][np.isfinite(flat[bands[index]])]
             low[index], high[index] = every.min(), every.max()
         if len(bands) == 3 and values.min() >= 0 and values.max() <= 255:
             # A photograph keeps its colour balance, and one that is well exposed stays as it is.
-            limits = (0, 255) if high.max() - low.min() > 128 else (low.min(), high.max())
+            is_well_exposed = percentiles is None and high.max() - low.min() > 128
+            limits = (0, 255) if is_well_exposed else (low.min(), high.max())
             low, high = np.full(3, limits[0], float), np.full(3, limits[1], float)
         margin = np.where(low == high, np.maximum(abs(low), 1), 0)
         return cls(bands, tuple((low - margin).tolist()), tuple((high + margin).tolist()))

@@ -10,7 +10,7 @@ import shapely
 from .frames import column_named, table_in_frame_of
 from .objects import Objects
 
-_COLUMNS = ("stratum", "cells", "drawn", "signature")
+DESIGN_COLUMNS = ("stratum", "cells", "drawn", "signature")
 
 
 class Design(NamedTuple):
@@ -24,13 +24,13 @@ class Design(NamedTuple):
     @classmethod
     def of(cls, quadrats: Any, hits: Objects) -> Design:
         table = table_in_frame_of(quadrats, hits.table)
-        columns = {name: column_named(table, [name]) for name in _COLUMNS}
+        columns = {name: column_named(table, [name]) for name in DESIGN_COLUMNS}
         if missing := [name for name, column in columns.items() if column is None or column.isna().any()]:
             raise ValueError(
                 f"Some quadrats have no {', '.join(missing)}, so their chances are unknown. "
                 "They must come from rotlab.sample_quadrats, with its columns."
             )
-        strata, cells, drawn = (np.asarray(columns[name], float).astype(int) for name in _COLUMNS[:3])
+        strata, cells, drawn = (np.asarray(columns[name], float).astype(int) for name in DESIGN_COLUMNS[:3])
         shapes = np.asarray(table.geometry.array)
         # A signature starts with the number of quadrats, which tells if a whole stratum is missing.
         given = np.asarray(columns["signature"], str)

@@ -3,6 +3,8 @@ import { element } from "./dom.js";
 function render({ model, el }) {
   const text = element("span");
   const dismiss = () => {
+    // The button is about to be hidden, and the notebook would take over its focus and the next keys.
+    el.closest(".rotlab").querySelector("[tabindex]")?.focus({ preventScroll: true });
     model.set("text", "");
     model.save_changes();
   };

@@ -11,6 +11,13 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
+/** Set a node's children only when `key` changes, so that a control is not replaced while it is being used. */
+export function rebuild(node, key, children) {
+  const text = JSON.stringify(key);
+  if (node.builtFrom !== text) node.replaceChildren(...children());
+  node.builtFrom = text;
+}
+
 /** The value at `node` of a variable of theme.css, such as "accent", "text" or "font". */
 export function themed(node, name) {
   return getComputedStyle(node).getPropertyValue(`--rotlab-${name}`).trim();

@@ -79,11 +79,11 @@ def test_a_review_of_the_first_release_turns_with_the_picture(tmp_path, suffix):
         assert viewer.wait(120) and viewer.error == ""
         assert_found(viewer.hits)
         assert_found(viewer.hits.query("status == 'rejected'"), POSES[:1])
-        viewer.cancel()
         viewer.reject(viewer.hits.query("status == 'accepted'"))
+        assert viewer.wait(120)
         viewer.undo()
         viewer.close()
-    assert b"is_round" in Path(review).read_bytes()
+    assert b"is_round" in Path(review).with_stem(f"{released.stem}-2").read_bytes()
     assert_found(rotlab.find(path, PART, area=released))
 
 

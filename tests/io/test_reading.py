@@ -162,9 +162,9 @@ def test_a_shapefile_spares_a_pictures_projection():
 
 def test_a_review_in_a_shapefile_notices_edits_of_its_columns(scene):
     file, hits = ReviewFile("a.shp", as_image(scene)), hits_on(view_of(scene))
-    assert file.save(hits, 0.5, 1) is None
+    assert file.save(hits) is None
     Path("a.dbf").write_bytes(write(hits.assign(note="mine"), "b.shp").with_suffix(".dbf").read_bytes())
-    assert "a.shp was changed" in file.save(hits, 0.5, 1) and "note" in read("a.shp")
+    assert "a.shp was changed" in file.save(hits) and "note" in read("a.shp")
 
 
 def test_hits_without_their_shapes_keep_their_sizes(scene):

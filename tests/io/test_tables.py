@@ -16,6 +16,7 @@ from rotlab.io.images.image import as_image, view_of
 from rotlab.io.tables.hits import read_hits
 from rotlab.io.tables.shapes import area_in_view
 from rotlab.learning.marks import read_examples
+from rotlab.widgets.viewer.tables import table_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:The image has no CRS", "ignore:'crs' was not provided")
 each_format = pytest.mark.parametrize("suffix", [".gpkg", ".geojson", ".csv"])
@@ -89,7 +90,9 @@ def test_a_review_that_excel_saved_is_the_same_review(tmp_path, flags, options):
     viewers = [rotlab.explore(PICTURE, tmp_path / name) for name in ("clean.csv", "excel.csv")]
     for viewer in viewers:
         viewer.cancel()
-    clean, excel = (viewer._table(keeps_given=True).query("status != 'unreviewed'") for viewer in viewers)
+    clean, excel = (
+        table_of(viewer._review, keeps_given=True).query("status != 'unreviewed'") for viewer in viewers
+    )
     for viewer in viewers:
         viewer.close()
     pd.testing.assert_frame_equal(excel, clean)

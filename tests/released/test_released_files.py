@@ -69,11 +69,13 @@ def test_a_review_resumes_whole_and_survives_being_saved_again(reviewed, tmp_pat
         )
         assert hits[["height", "width"]].iloc[1].tolist() == pytest.approx([30, 18], abs=1e-3)
         assert hits.is_round.sum() == (0 if place == "on_map" else len(hits) - 1)
-        viewer.cancel()
         viewer.reject(hits.query("status == 'accepted'"))
+        assert viewer.wait(120)
         viewer.undo()
         viewer.close()
-    assert b"is_round" in Path(path).read_bytes()
+    # Such a file cannot name its image, so the review has moved.
+    assert Path(path).read_bytes() == (FOLDER / Path(path).name).read_bytes()
+    assert b"is_round" in (tmp_path / f"review_{place}-2{suffix}").read_bytes()
 
 
 def test_a_users_own_height_column_is_kept(searched, tmp_path):

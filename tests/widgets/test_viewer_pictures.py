@@ -10,8 +10,8 @@ from rotlab.tiling.sources import lazy_array
 from rotlab.tiling.window import Window
 from rotlab.widgets.viewer import tiles
 from rotlab.widgets.viewer.canvas import position_text
+from rotlab.widgets.viewer.outlines import Outline
 from rotlab.widgets.viewer.pictures import CHIP, chip, still
-from rotlab.widgets.viewer.review import Outline
 from rotlab.widgets.viewer.tiles import TILE, Place, TilePyramid
 
 BYTES = Stretch((0,), (0.0,), (255.0,))

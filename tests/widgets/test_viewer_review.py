@@ -1,7 +1,11 @@
+import os
+import shutil
 import threading
+from pathlib import Path
 
 import geopandas
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,6 +14,8 @@ import rotlab
 from rotlab.widgets.viewer import searching
 
 COLUMNS = ["row", "col", "angle", "score"]
+RELEASED = Path(__file__).parents[1] / "released"
+each_format = pytest.mark.parametrize("suffix", [".gpkg", ".geojson", ".csv"])
 
 
 @pytest.fixture(scope="module")
@@ -19,8 +25,7 @@ def scene():
 
 
 @pytest.fixture(autouse=True)
-def no_pause(monkeypatch, tmp_path):
-    monkeypatch.setattr(searching, "PAUSE", 0)
+def in_empty_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
 
@@ -38,6 +43,15 @@ def taught(scene, **options):
     viewer = rotlab.explore(scene[0], **options)
     viewer.mark(region_of(scene[1].iloc[2]))
     return settled(viewer)
+
+
+def ask(viewer, kind, **request):
+    """Send what the page would."""
+    viewer._session.canvas._handle_custom_msg({"kind": kind, "view": "test", "number": 1, **request}, [])
+
+
+def pose_of(hit):
+    return [*hit[["row", "col", "height", "width", "angle", "score"]], False, True, 0]
 
 
 def waiting(viewer):
@@ -133,7 +147,7 @@ def test_a_file_that_was_changed_elsewhere_is_left_alone(scene, found):
     assert geopandas.read_file("hits-2.gpkg")["status"][0] == "accepted"
     again = rotlab.explore(scene[0], hits="hits.gpkg")
     assert (again.count, again.hits["status"][0], viewer.comm) == (8, "accepted", None)
-    assert "hits-2.gpkg, where this review moved" in again._canvas.notice
+    assert "hits-2.gpkg, where this review moved" in again._session.canvas.saving
     again.close()
 
 
@@ -142,7 +156,7 @@ def other_image():
     return rotlab.samples.airfield((700, 1000), seed=3)[0].roll(x=300).compute()
 
 
-@pytest.mark.parametrize("suffix", [".gpkg", ".geojson", ".csv"])
+@each_format
 def test_a_review_knows_its_image_wherever_both_are_moved(scene, found, other_image, tmp_path, suffix):
     review = rotlab.write(found, f"review{suffix}")
     viewer = rotlab.explore(rotlab.write(scene[0], "scene.tif"), hits=review)
@@ -171,31 +185,197 @@ def test_a_file_that_cannot_name_its_image_is_checked_against_the_pixels(scene, 
     assert rotlab.read("few-2.csv")["status"].tolist() == ["rejected", "unreviewed"]
 
 
-@pytest.mark.parametrize("name", ["review.gpkg", "review.geojson", "review.csv"])
-def test_a_stopped_search_resumes_as_stopped_and_with_its_threshold(scene, name):
-    viewer = taught(scene, hits=name)
-    viewer._searcher.coverage, viewer.threshold = 0.11, 0.37
+@each_format
+def test_an_old_review_is_never_overwritten_for_another_date_of_its_place(scene, tmp_path, suffix):
+    later = scene[0].copy(data=(scene[0].data * 0.9).astype("uint8"))
+    path = Path(shutil.copy(RELEASED / f"review_on_map{suffix}", tmp_path))
+    saved, viewer = path.read_bytes(), rotlab.explore(later, hits=path)
+    rejected = (viewer.hits["status"] == "rejected").sum()
+    viewer.reject(waiting(viewer).tail(1))
     viewer.close()
-    resumed = settled(rotlab.explore(scene[0], hits=name))
-    assert (resumed.threshold, resumed._canvas.search["progress"]) == (0.37, 0.11)
+    assert path.read_bytes() == saved
+    assert (rotlab.read(f"review_on_map-2{suffix}")["status"] == "rejected").sum() == rejected + 1
+    # On its own image, the first file is still the one that resumes.
+    viewer = rotlab.explore(scene[0], hits=path)
+    assert (viewer.hits["status"] == "rejected").sum() == rejected
+    viewer.close()
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_path_vouches_for_an_image_only_if_that_is_older_than_the_review(scene, found, is_replaced):
+    image = rotlab.write(scene[0], Path("scene.tif").absolute())
+    review = found.assign(status="accepted")
+    review.attrs["source"] = str(image)
+    path = rotlab.write(review, "review.gpkg")
+    if is_replaced:
+        os.utime(path, (image.stat().st_mtime - 60,) * 2)
+    viewer = rotlab.explore(image, hits=path)
+    viewer.reject(viewer.hits.tail(1))
+    viewer.close()
+    assert Path("review-2.gpkg").exists() == is_replaced
+
+
+@each_format
+def test_a_stopped_search_resumes_as_stopped_and_with_its_threshold(scene, suffix):
+    viewer = taught(scene, hits=f"review{suffix}")
+    viewer._review.work.findings.coverage, viewer.threshold = 0.11, 0.37
+    viewer.close()
+    resumed = settled(rotlab.explore(scene[0], hits=f"review{suffix}"))
+    assert (resumed.threshold, resumed._session.canvas.search["progress"]) == (0.37, 0.11)
     assert resumed.hits.attrs["share_searched"] == 0.11
     resumed.close()
-
-
-def test_a_count_that_the_marks_cannot_support_says_so(scene, monkeypatch):
-    assert "Do not trust" not in taught(scene)._canvas.notice
-    monkeypatch.setattr("rotlab.widgets.viewer.viewer.POOR_QUALITY", 1.1)
-    assert "Do not trust this count" in taught(scene)._canvas.notice
 
 
 def test_exporting_replaces_neither_the_review_nor_by_button_any_other_file(scene, found, tmp_path):
     viewer = rotlab.explore(scene[0], hits="review.csv")
     with pytest.raises(ValueError, match="holds the review"):
         viewer.export("review.csv")
-    (tmp_path / "hits.gpkg").write_text("precious")
-    viewer._controls.export.click()
-    assert "exists already" in viewer.error
-    assert (tmp_path / "hits.gpkg").read_text() == "precious"
+    for kind, name in {
+        "export": "a.gpkg",
+        "report": "a.html",
+        "saveReview": "a.csv",
+        "saveTemplate": "a.rotlab",
+    }.items():
+        (tmp_path / name).write_text("precious")
+        ask(viewer, kind, name=name)
+        assert "exists already" in viewer.error
+        assert (tmp_path / name).read_text() == "precious"
+    viewer.close()
+
+
+def test_undo_brings_back_the_very_hits_and_template_of_each_round_without_a_search(scene, monkeypatch):
+    viewer, states = taught(scene), []
+    for _ in range(2):
+        states.append((viewer.hits, viewer.template))
+        viewer.reject(waiting(viewer).head(1))
+        assert settled(viewer).template is not states[-1][1]
+    monkeypatch.setattr(searching, "search", None)
+    for hits, template in reversed(states):
+        viewer.undo()
+        pd.testing.assert_frame_equal(viewer.hits, hits)
+        assert settled(viewer).template is template
+
+
+@pytest.mark.parametrize("status", ["accepted", "rejected"])
+def test_a_verdict_that_was_prepared_needs_no_learning_and_gives_the_same_hits(scene, monkeypatch, status):
+    plain, prepared = taught(scene), taught(scene)
+    before, pose = prepared.hits, pose_of(waiting(prepared).iloc[-1])
+    prepared._session.canvas._handle_custom_msg({"kind": "consider", "view": "test", "pose": pose}, [])
+    pd.testing.assert_frame_equal(settled(prepared).hits, before)
+    ask(plain, "judge", poses=[pose], status=status)
+    assert not settled(plain).hits["score"].equals(before["score"])
+    monkeypatch.setattr("rotlab.widgets.viewer.training.learn", None)
+    monkeypatch.setattr("rotlab.searching.checkpoint.search_tile", None)
+    ask(prepared, "judge", poses=[pose], status=status)
+    pd.testing.assert_frame_equal(settled(prepared).hits, plain.hits)
+
+
+def test_a_cleared_rejection_is_counted_again_at_once(scene):
+    viewer = taught(scene)
+    before, pose = viewer.count, pose_of(waiting(viewer).iloc[0])
+    ask(viewer, "judge", poses=[pose], status="rejected")
+    assert settled(viewer).count == before - 1
+    with viewer._review.lock:  # which holds off the next round
+        ask(viewer, "judge", poses=[pose], status="unreviewed")
+        assert viewer.count == before
+    assert settled(viewer).count == before
+
+
+@pytest.mark.parametrize("suffix", [".gpkg", ".geojson", ".csv", ".shp"])
+def test_classes_areas_patches_options_and_the_audit_survive_in_the_file(scene, suffix):
+    viewer, aircraft = rotlab.explore(scene[0], hits=f"review{suffix}"), scene[1]
+    viewer.configure(max_overlap=0.25, scales=slice(0.7, 1.5))
+    viewer.add_area(rotlab.Region(350, 480, 690, 900))
+    viewer.mark(region_of(aircraft.iloc[2]), '=jet, "été"')
+    viewer.accept(waiting(settled(viewer)).tail(1), "007")
+    settled(viewer).mark_complete(rotlab.Region.circle(aircraft.row[2], aircraft.col[2], 120))
+    ask(settled(viewer), "addClass", name="none yet")
+    ask(settled(viewer), "audit", count=4)
+    for number, quadrat in enumerate(viewer._review.work.audit.quadrats):
+        centre = quadrat.shape.centroid
+        ask(
+            viewer,
+            "quadrat",
+            quadrat=number,
+            objects=[*quadrat.objects, (centre.y, centre.x, 1)],
+            isChecked=True,
+        )
+    work, hits, counts = settled(viewer)._review.work, viewer.hits, viewer.counts
+    assert counts["estimate"].sum() > counts["found"].sum()
+    resumed = settled(rotlab.explore(scene[0], hits=f"review{suffix}"))
+    for name in ("classes", "settings", "areas", "patches", "audit"):
+        assert getattr(resumed._review.work, name) == getattr(work, name)
+    assert list(resumed.hits.columns.sort_values()) == list(hits.columns.sort_values())
+    assert resumed.hits[["template", "status"]].equals(hits[["template", "status"]])
+    pd.testing.assert_frame_equal(resumed.counts, counts)
+    assert resumed.template.classes == ('=jet, "été"', "007")
+    resumed.close()
+
+
+@each_format
+def test_classes_and_areas_survive_before_there_is_any_hit(scene, suffix):
+    viewer = rotlab.explore(scene[0], hits=f"review{suffix}")
+    viewer.add_area(rotlab.Region(350, 480, 300, 300))
+    ask(viewer, "addClass", name="jet")
+    work, resumed = viewer._review.work, settled(rotlab.explore(scene[0], hits=f"review{suffix}"))
+    assert (resumed._review.work.areas, resumed._review.work.classes) == (work.areas, {0: "jet"})
+    assert len(resumed.hits) == rotlab.count(f"review{suffix}")["found"].sum() == 0
+    resumed.close()
+
+
+def test_damaged_notes_cost_neither_the_hits_nor_the_file(scene, found):
+    viewer = rotlab.explore(scene[0], hits=rotlab.write(found, "review.csv"))
+    viewer.add_area(rotlab.Region(350, 500, 700, 1000))
+    viewer.close()
+    table = pd.read_csv("review.csv")
+    table.assign(review_notes=table["review_notes"].str[:20]).to_csv("review.csv", index=False)
+    saved, viewer = Path("review.csv").read_bytes(), rotlab.explore(scene[0], hits="review.csv")
+    assert "damaged review_notes" in viewer.error and viewer.count == 8
+    viewer.reject(viewer.hits.tail(1))
+    viewer.close()
+    assert Path("review.csv").read_bytes() == saved and Path("review-2.csv").exists()
+
+
+def test_an_audit_neither_teaches_nor_outlasts_its_ground(scene, monkeypatch):
+    viewer = taught(scene)
+    hits = viewer.hits
+    ask(viewer, "audit", count=6)
+    with monkeypatch.context() as patch:
+        patch.setattr(searching, "search", None)
+        for number in range(6):
+            assert viewer.audit is None
+            ask(viewer, "quadrat", quadrat=number, objects=[], isChecked=True)
+        pd.testing.assert_frame_equal(settled(viewer).hits, hits)
+    assert viewer.counts["estimate"][0] < viewer.count
+    viewer.add_area(rotlab.Region(350, 300, 600, 500))
+    assert settled(viewer).audit is None
+
+
+def test_starting_afresh_keeps_a_copy_and_can_be_undone(scene, found):
+    viewer = rotlab.explore(scene[0], hits=rotlab.write(found, "review.gpkg"))
+    viewer.reject(viewer.hits.tail(1))
+    viewer.start_afresh()
+    assert settled(viewer).count == len(rotlab.read("review.gpkg")) == 0
+    assert rotlab.read("review-earlier.gpkg")["status"].tolist() == ["unreviewed"] * 7 + ["rejected"]
+    viewer.undo()
+    assert settled(viewer).count == 7 and len(rotlab.read("review.gpkg")) == 8
+    viewer.close()
+
+
+def test_a_loaded_template_resumes_when_its_folder_is_moved(scene, tmp_path):
+    (tmp_path / "a").mkdir()
+    taught(scene).template.save("a/jet.rotlab")
+    viewer = rotlab.explore(scene[0], hits="a/review.csv")
+    viewer.load_template("a/jet.rotlab")
+    assert settled(viewer).count == len(scene[1])
+    viewer.close()
+    (tmp_path / "a").rename("b")
+    viewer = settled(rotlab.explore(scene[0], hits="b/review.csv"))
+    assert (viewer.mode, viewer.count, viewer.template.model.kind) == ("loaded", len(scene[1]), "learned")
+    viewer.close()
+    Path("b/jet.rotlab").unlink()
+    viewer = rotlab.explore(scene[0], hits="b/review.csv")
+    assert viewer.count == len(scene[1]) and "jet.rotlab, which cannot be read" in viewer.error
     viewer.close()
 
 
@@ -238,7 +418,7 @@ class Endless:
 
 @pytest.mark.parametrize("action", ["cancel", "close"])
 def test_stopping_or_closing_ends_the_search_and_saves_the_hits_so_far(scene, found, monkeypatch, action):
-    job = Endless(found.tail(3))
+    job = Endless(found.tail(3).assign(template="viewer-exact"))
     monkeypatch.setattr(searching, "search", lambda *_, **__: job)
     viewer = rotlab.explore(scene[0], hits="review.gpkg")
     viewer.mode, viewer.threshold = "exact", 0.5
@@ -250,12 +430,20 @@ def test_stopping_or_closing_ends_the_search_and_saves_the_hits_so_far(scene, fo
     viewer.close()
 
 
-def test_a_failed_search_says_why():
-    viewer = rotlab.explore(np.zeros((200, 200)))
-    viewer.mode = "exact"
-    viewer.mark(rotlab.Region.circle(100, 100, 20))
+def test_a_failed_search_says_why_and_undo_takes_back_its_cause(scene):
+    viewer = taught(scene)
+    viewer.configure(scales=slice(40, 50))
     viewer.wait()
-    assert "constant" in viewer.error
+    assert "larger than the image" in viewer.error
+    viewer.undo()
+    assert viewer.count == len(scene[1])
+
+
+def test_an_example_that_is_refused_leaves_no_mark():
+    viewer = rotlab.explore(np.zeros((200, 200)))
+    with pytest.raises(ValueError, match="constant"):
+        viewer.mark(rotlab.Region.circle(100, 100, 20))
+    assert viewer.count == 0
 
 
 def test_bad_input_is_refused(scene, found):
@@ -270,6 +458,11 @@ def test_bad_input_is_refused(scene, found):
         (ValueError, "Mark an example", viewer.search),
         (ValueError, "threshold", lambda: setattr(viewer, "threshold", 2)),
         (ValueError, "'fuzzy'", lambda: setattr(viewer, "mode", "fuzzy")),
+        (TypeError, "no option 'overlap'", lambda: viewer.configure(overlap=0.5)),
+        (ValueError, "must rise", lambda: viewer.configure(scales=slice(2, 1))),
+        (ValueError, "one band or three", lambda: viewer.show_bands(["red", "nir", "blue"])),
+        (ValueError, "cannot be named", lambda: viewer.mark(region_of(scene[1].iloc[2]), " ")),
+        (ValueError, "No image is open", lambda: rotlab.explore().export("hits.csv")),
     ]:
         with pytest.raises(error, match=words):
             call()

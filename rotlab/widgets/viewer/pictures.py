@@ -11,7 +11,7 @@ from ...geometry.poses import Pose
 from ...imaging.scene import Scene
 from ...tiling.sources import Array
 from ...tiling.window import Window
-from .review import Outline
+from .outlines import Outline
 from .tiles import TILE, Place, Tile, TilePyramid
 
 CHIP = 128
@@ -19,7 +19,8 @@ CHIP_MARGIN = 1.25
 # A still shows the middle of an image whose whole would take more reading than this many pixels a side.
 STILL_READ_SIDE = 3072
 STILL_SIDE = 768
-STILL_OUTLINE = "#ffd23f"
+# Of the classes, on the page too. None is the red of a rejected hit.
+COLOURS = ("#ffd23f", "#4cc9ff", "#ff7ae0", "#3ee68b", "#ff9a3c", "#b69cff", "#ffffff", "#c4f042", "#2fd9c8")
 
 
 def chip(scene: Scene, stretch: Stretch, outline: Outline) -> PIL.Image.Image:
@@ -29,8 +30,8 @@ def chip(scene: Scene, stretch: Stretch, outline: Outline) -> PIL.Image.Image:
     return PIL.Image.fromarray(stretch.rgba(upright))
 
 
-def still(array: Array, stretch: Stretch, outlines: list[np.ndarray]) -> PIL.Image.Image:
-    """The image, or the middle of a large one, with outlines given as (point, 2) file rows and columns."""
+def still(array: Array, stretch: Stretch, outlines: list[tuple[np.ndarray, int]]) -> PIL.Image.Image:
+    """The image, or the middle of a large one, with outlines: (point, 2) file pixels and a class."""
     pyramid, window = TilePyramid(array, stretch), Window.whole(array.shape)
     if pyramid.overviews is None and math.prod(window.shape) > STILL_READ_SIDE**2:
         top, left = (side // (2 * TILE) * TILE for side in window.shape)
@@ -45,6 +46,16 @@ def still(array: Array, stretch: Stretch, outlines: list[np.ndarray]) -> PIL.Ima
         picture.paste(tile.picture, corner)
     picture.thumbnail((STILL_SIDE, STILL_SIDE))
     pen, zoom = PIL.ImageDraw.Draw(picture), picture.width / window.shape[1]
-    for outline in outlines:
-        pen.line(((outline - window[:2] + 0.5) * zoom)[:, ::-1].ravel().tolist(), STILL_OUTLINE, 2)
+    for outline, number in outlines:
+        points = (np.vstack([outline, outline[:1]]) - window[:2] + 0.5) * zoom
+        pen.line(points[:, ::-1].ravel().tolist(), COLOURS[number % len(COLOURS)], 2)
+    return picture
+
+
+def invitation() -> PIL.Image.Image:
+    """The still of a viewer that has no image yet."""
+    picture = PIL.Image.new("RGB", (420, 60), "#14171c")
+    PIL.ImageDraw.Draw(picture).text(
+        (210, 30), "Run this cell to choose an image.", anchor="mm", font_size=16
+    )
     return picture

@@ -1,36 +1,25 @@
-"""Saving a review to a file, and resuming one from a file or a table."""
+"""The file that a review is kept in, and when it may be overwritten."""
 
 import itertools
 import os
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import geopandas
-import numpy as np
 import xarray as xr
 
 from ...io.images.image import scene_of
 from ...io.paths import file_version
-from ...io.tables.columns import ADDED, REJECTED, UNREVIEWED, flags_of, statuses_of
-from ...io.tables.hits import boxes_of, checked_hits, placed_on, read_hits
+from ...io.tables.columns import REJECTED, UNREVIEWED, statuses_of
+from ...io.tables.hits import boxes_of, read_hits
 from ...io.tables.vectors import DEFAULT_LAYER, read_vectors
 from ...io.writing.geopackage import layer_version
 from ...io.writing.outputs import TABLE_FORMATS, checked_output
 from ...io.writing.results import write
 from .belonging import fingerprint, lie_on
-from .review import Candidates, Mark, Review
-
-RESUMING_COLUMNS = ["is_example", "has_front"]
-# These are columns too, since only those survive every format, a spreadsheet and a GIS.
-_STATE_COLUMNS = _IMAGE, THRESHOLD, SHARE_SEARCHED, _MOVED_FROM = (
-    "review_image",
-    "review_threshold",
-    "share_searched",
-    "review_from",
-)
+from .records import IMAGE, MOVED_FROM, NOTES, stated_in
 
 
 class ReviewFile:
@@ -40,14 +29,17 @@ class ReviewFile:
     then moves to a numbered name, where it is looked for the next time.
     """
 
-    def __init__(self, path: str | os.PathLike[str], image: xr.DataArray) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], image: xr.DataArray, *, follows_moves: bool = True
+    ) -> None:
         self.path = checked_output(path, TABLE_FORMATS).resolve()
         self._image, self._fingerprint = image, fingerprint(image.data)
         self._first_name = self.path.name
         self._version: object = None
-        self._is_doubtful = False
+        self._doubt: str | None = None
         self._lock = threading.Lock()
-        self.path = self._latest()
+        if follows_moves:
+            self.path = self._latest()
 
     @property
     def has_moved(self) -> bool:
@@ -60,14 +52,17 @@ class ReviewFile:
             return None
         scene = scene_of(self._image)
         table = read_hits(self.path, scene.view)
-        if (stated := stated_in(table, _IMAGE)) is not None:
+        if (stated := stated_in(table, IMAGE)) is not None:
             is_foreign = stated != self._fingerprint
         else:
             counted = table[statuses_of(table) != REJECTED].sort_values("score", ascending=False)
-            verdict, source = lie_on(scene, boxes_of(counted, scene.view)), self._image.attrs.get("source")
-            is_named = source is not None and table.attrs.get("source") == source
+            verdict = lie_on(scene, boxes_of(counted, scene.view))
             is_foreign = verdict is False
-            self._is_doubtful = verdict is None and len(table) > 0 and not is_named
+            # Another date of the same place passes the pixel check too. That is enough only for plain hits,
+            # all of which stay in the file.
+            is_harmless = not len(table) or (verdict is True and (statuses_of(table) == UNREVIEWED).all())
+            if not is_harmless and not self._names_image(table):
+                self.spare("may be of another image")
         if is_foreign:
             raise ValueError(
                 f"{self.path.name} is a review of another image, or of other bands. Name a new file. To see "
@@ -75,29 +70,47 @@ class ReviewFile:
             )
         return table
 
-    def save(self, table: geopandas.GeoDataFrame, threshold: float, share_searched: float) -> str | None:
+    def spare(self, doubt: str) -> None:
+        """Leave the file as it is, and move the review when it is next saved."""
+        self._doubt = doubt
+
+    def save(self, table: geopandas.GeoDataFrame) -> str | None:
         """Write the table. If it had to move to a new name, say why."""
         with self._lock:
-            cause = None
-            if self._is_doubtful:
-                cause = f"{self.path.name} may be of another image"
-            elif self._current_version() not in (self._version, None):
-                cause = f"{self.path.name} was changed elsewhere"
+            left, cause = self.path.name, self._doubt
+            if not cause and self._current_version() not in (self._version, None):
+                cause = "was changed elsewhere"
             if cause:
-                self.path, self._is_doubtful = unused_path(self.path.with_name(self._first_name)), False
-            state = {_IMAGE: self._fingerprint, THRESHOLD: threshold, SHARE_SEARCHED: share_searched}
-            write(
-                table.assign(**state, **{_MOVED_FROM: self._first_name} if self.has_moved else {}), self.path
-            )
+                self.path, self._doubt = unused_path(self.path.with_name(self._first_name)), None
+            self._write(table.assign(**{MOVED_FROM: self._first_name} if self.has_moved else {}), self.path)
             self._version = self._current_version()
-            return cause and f"{cause}, so this review is now in {self.path.name}."
+            return cause and f"{left} {cause}, so this review is now in {self.path.name}."
+
+    def save_copy(self, table: geopandas.GeoDataFrame) -> Path:
+        """Write the table to a new file beside this one."""
+        return self._write(table, unused_path(self.path.with_stem(f"{self.path.stem}-earlier")))
+
+    def _write(self, table: geopandas.GeoDataFrame, path: Path) -> Path:
+        table = table.assign(**{IMAGE: self._fingerprint})
+        if path.suffix.lower() == ".shp" and NOTES in table:  # whose cells are too short for them
+            table.attrs[NOTES] = table.pop(NOTES).iloc[0]
+        return write(table, path)
+
+    def _names_image(self, table: geopandas.GeoDataFrame) -> bool:
+        """Whether the table has the image's path, and no other image has been put there since."""
+        source = self._image.attrs.get("source")
+        if not isinstance(source, str) or table.attrs.get("source") != source or not Path(source).is_file():
+            return False
+        # A copy may keep its time of modification, but not the time at which it got its name.
+        status = Path(source).stat()
+        return max(status.st_mtime_ns, status.st_ctime_ns) <= self.path.stat().st_mtime_ns
 
     def _latest(self) -> Path:
         """The last of the numbered files to which a review of this image has moved, or else the path."""
         for path in reversed(list(itertools.takewhile(Path.exists, _numbered(self.path)))):
             with suppress(OSError, ValueError):  # it may be anything
                 table = read_vectors(path, prefers_hits=True)
-                if [stated_in(table, name) for name in (_MOVED_FROM, _IMAGE)] == [
+                if [stated_in(table, name) for name in (MOVED_FROM, IMAGE)] == [
                     self.path.name,
                     self._fingerprint,
                 ]:
@@ -122,37 +135,3 @@ def unused_path(path: Path) -> Path:
 
 def _numbered(path: Path) -> Iterator[Path]:
     return (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
-
-
-def stated_in(table: geopandas.GeoDataFrame, name: str) -> Any:
-    """A value that is the same in every row, or None. A GIS leaves it blank in the rows that it adds."""
-    values = table[name].replace("", None).dropna() if name in table else ()
-    return next(iter(values), table.attrs.get(name))
-
-
-def restore(
-    review: Review, table: geopandas.GeoDataFrame, own_names: Collection[str]
-) -> geopandas.GeoDataFrame:
-    """Fill a new review from a table of hits, and return the table with a status in every row.
-
-    Hits whose template is among `own_names` came from a viewer, so a new search may replace them.
-    """
-    table = placed_on(checked_hits(table), review.view).reset_index(drop=True)
-    table["status"] = statuses_of(table)
-    status = table["status"].to_numpy(object)
-    is_example = flags_of(table, "is_example").to_numpy(bool, na_value=False)
-    has_heading = table["heading"].notna() if "heading" in table else True
-    has_front = flags_of(table, "has_front").fillna(has_heading).to_numpy(bool)
-    plain = table.drop(columns=["status", *RESUMING_COLUMNS, *_STATE_COLUMNS], errors="ignore")
-    is_own = table["template"].isin(own_names).to_numpy()
-    is_given, is_found = ~is_own & (status != ADDED), is_own & (status != ADDED)
-    review.given = Candidates(plain[is_given], review.view, has_front[is_given])
-    review.found = Candidates(plain[is_found], review.view, has_front[is_found])
-    judged, given_numbers = np.flatnonzero(status != UNREVIEWED), np.cumsum(is_given) - 1
-    marked = Candidates(plain.iloc[judged], review.view, has_front[judged])
-    for row, outline, record in zip(
-        judged, marked.outlines.each(), marked.table.to_dict("records"), strict=True
-    ):
-        given = int(given_numbers[row]) if is_given[row] else None
-        review.restore(Mark(status[row], outline, record, bool(is_example[row]), given))
-    return table

@@ -1,182 +1,265 @@
 """Teaching and searching in the background, as the review changes."""
 
+import math
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from contextlib import suppress
 
 import geopandas
 import xarray as xr
 
-from ...io.tables.columns import REJECTED
-from ...learning.teaching import learn
+from ...io.tables.columns import ACCEPTED, REJECTED
 from ...searching.find import search
-from ...templates.region import Region
-from ...templates.template import Template
+from ...searching.running import Search
 from ...tiling.window import Window
 from ..worker import Worker
+from .outlines import Candidates, Outline
+from .progress import Progress
 from .review import Review
+from .rounds import Change
+from .training import Templates, TrainingSet
+from .work import Findings
 
-# Seconds without a verdict before the template is taught again, so that a run of them costs one search.
-PAUSE = 1.5
 POLL = 0.05
-# The newest so many objects, and as many rejected places, teach the template.
-TEACHING_MARKS = 50
-
-
-class Mode(NamedTuple):
-    """A way to match. The one search goes down to `floor`, so that the slider needs no other."""
-
-    template_name: str
-    threshold: float
-    floor: float
-
-
-MODES = {"similar": Mode("viewer-similar", 0.5, 0.2), "exact": Mode("viewer-exact", 0.8, 0.5)}
-
-
-class TrainingSet(NamedTuple):
-    """All that a template is made from."""
-
-    mode: str
-    examples: tuple[Region, ...]
-    negatives: tuple[Region, ...] = ()
-
-    @classmethod
-    def of(cls, review: Review, mode: str) -> TrainingSet | None:
-        if review.example is None:
-            return None
-        marks = [mark for mark in review.marks.values() if not mark.is_example and mode == "similar"]
-        objects = [mark.outline for mark in marks if mark.status != REJECTED][-TEACHING_MARKS:]
-        mistakes = [mark.outline for mark in marks if mark.status == REJECTED][-TEACHING_MARKS:]
-        examples = tuple(outline.region(review.view) for outline in (review.example, *objects))
-        return cls(mode, examples, tuple(outline.region(review.view) for outline in mistakes))
-
-    @property
-    def subject(self) -> tuple[str, Region]:
-        """Hits stay meaningful for as long as this is unchanged."""
-        return self.mode, self.examples[0]
-
-    def template(self, image: xr.DataArray) -> Template:
-        if self.mode == "exact":
-            return Template.cut(image, self.examples[0])
-        return learn(image, list(self.examples), negatives=list(self.negatives))
+# On a larger image, searching for a verdict that may never be given would waste too much.
+_ANTICIPATED_PIXELS = 4096**2
+BUSY = ("learning", "searching", "refining")
 
 
 class Searcher:
-    """Keeps the hits in step with the training set.
+    """Keeps the review's findings in step with its training set. Callers hold the review's lock.
 
-    A first search shows its hits as they come, and verdicts do not interrupt it. A search after teaching
-    replaces them only when it is complete, so that the user never has less to look at than before.
-    `on_phase` hears "idle", "learning", "searching", "refining", "done", "resumed", "stopped" or "failed",
-    and the share that is done.
+    A first search shows its hits as they come, and verdicts do not interrupt it. A round of teaching replaces
+    them only when it is complete, so that the user never has less to look at than before.
+
+    `phase` is "idle", one of `BUSY`, "done", "resumed", "undone", "stopped" or "failed", and `share` is how
+    much is done. `on_phase` hears of those, and `on_hits` of new hits or a new template.
     """
 
     def __init__(
         self,
         image: xr.DataArray,
+        review: Review,
         worker: Worker,
-        visible: Callable[[], Window | None],
-        on_hits: Callable[[TrainingSet, Template, geopandas.GeoDataFrame | None], None],
+        visible: Callable[[], Window],
+        on_hits: Callable[[], None],
         on_phase: Callable[[str, float], None],
     ) -> None:
-        self._image, self._worker, self._visible = image, worker, visible
+        self._image, self._review, self._worker, self._visible = image, review, worker, visible
         self._on_hits, self._on_phase = on_hits, on_phase
-        self._taught: TrainingSet | None = None
+        self.phase, self.share = "idle", 0.0
+        self.change: Change | None = None
+        self._filling: Findings | None = None  # by the search that runs, or that was stopped
+        self._guesses: list[Findings] = []
         self._is_halted = False
-        self.coverage = 1.0  # the share of the image that the hits on show come from
 
-    def start(self, training: TrainingSet | None) -> None:
-        """Drop all work and search for something new, or for nothing."""
-        self._cancel()
-        self._taught, self.coverage = None, 0.0 if training else 1.0
-        if training:
-            self.repeat(training)
+    @property
+    def is_busy(self) -> bool:
+        return self.phase in BUSY
+
+    def follow(self) -> None:
+        """Start whatever search the review now calls for."""
+        training, found = self._review.work.training, self._review.work.findings
+        if (training and training.subject) != (found.training and found.training.subject):
+            self.change, self._is_halted = None, False
+            self._review.take(found := self._blank(training))
+        if training is None:
+            self._rest("idle")
+        elif self._is_halted:
+            return
+        elif found.coverage < 1:
+            self._fill(found)
+        elif training != found.training:
+            self._fill(self._findings_for(training))
+        elif self.is_busy or self.phase == "undone":
+            self._rest("done")
+
+    def anticipate(self, outline: Outline) -> None:
+        """Prepare the round for each verdict on a hit while the user looks at it, the likelier first."""
+        review = self._review
+        if self.is_busy or self._is_halted or math.prod(review.view.shape) > _ANTICIPATED_PIXELS:
+            return
+        verdicts = (ACCEPTED, REJECTED) if outline.score >= review.threshold else (REJECTED, ACCEPTED)
+        trainings = [review.after_verdict(outline, status).training for status in verdicts]
+        guesses = [self._findings_for(one) for one in trainings if one and one != review.work.training]
+        if guesses != self._guesses:
+            self._guesses = guesses
+            self._worker.submit("guess", lambda: self._prepare(guesses))
+
+    def search_again(self) -> None:
+        """Go on from where a search stopped. If the marks have changed since, that is from the start."""
+        work, self._is_halted = self._review.work, False
+        if work.training is None:
+            raise ValueError("There is nothing to search for yet. Mark an example first.")
+        if work.findings.coverage < 1 and work.training == work.findings.training:
+            self._fill(work.findings)
+        elif not (self.is_busy and self._filling and self._filling.training == work.training):
+            findings = self._findings_for(work.training)
+            # A step of its own, so that Undo brings back the hits and takes back no verdict.
+            self._review.change(findings=findings if work.findings.coverage < 1 else work.findings)
+            self._fill(findings)
+
+    def after_undo(self) -> None:
+        """Keep the hits that came back, and start no search."""
+        work, self.change = self._review.work, None
+        if work.training is None:
+            self._rest("idle")
+        elif work.findings.coverage < 1:
+            if not (self.is_busy and work.findings is self._filling):
+                self._halt("stopped")
         else:
-            self._on_phase("idle", 0)
+            is_whole = work.training == work.findings.training and not work.findings.floor
+            self._rest("done" if is_whole else "undone")
+        self._make_template()
 
-    def repeat(self, training: TrainingSet) -> None:
-        """Search now, from the beginning."""
-        self._cancel()
-        self._is_halted, is_live = False, self.coverage < 1
-        self._on_phase("learning", 0)
-        self._worker.submit("search", lambda: self._search(training, is_live=is_live))
-
-    def resume(self, training: TrainingSet) -> None:
+    def after_resuming(self) -> None:
         """Make the template again for hits that are already there."""
-        self._taught = training
-        self._on_phase("resumed", self.coverage)
-        self._worker.submit("search", lambda: self._on_hits(training, training.template(self._image), None))
-
-    def teach(self, training: TrainingSet) -> None:
-        """Search again after a pause, unless the user has stopped the search."""
-        if not self._is_halted:
-            self._worker.submit("teach", lambda: self._teach(training))
+        if self._review.work.training is not None:
+            self._is_halted = self._review.work.findings.coverage < 1
+            self._rest("resumed")
+            self._make_template()
 
     def stop(self) -> None:
-        self._cancel()
+        """Keep the hits so far. Verdicts then start no search until `search_again`."""
+        self._worker.cancel("guess")
+        if self.is_busy:
+            self._halt("stopped")
+
+    def _blank(self, training: TrainingSet | None) -> Findings:
+        return Findings(Candidates.none(self._review.view), training, coverage=0.0 if training else 1.0)
+
+    def _findings_for(self, training: TrainingSet) -> Findings:
+        """Those that have been begun, or else new ones."""
+        begun = (one for one in (self._filling, *self._guesses) if one and one.coverage < 1)
+        return next((one for one in begun if one.training == training), None) or self._blank(training)
+
+    def _halt(self, phase: str) -> None:
         self._is_halted = True
-        self._on_phase("stopped", self.coverage)
+        self._rest(phase)
 
-    def _cancel(self) -> None:
+    def _rest(self, phase: str) -> None:
         self._worker.cancel("search")
-        self._worker.cancel("teach")
+        self._worker.cancel("guess")
+        self._guesses = []
+        self._enter(phase, self._review.work.findings.coverage)
 
-    def _report(self, phase: str, progress: float) -> None:
-        if not self._worker.is_stale:
-            self._on_phase(phase, progress)
+    def _enter(self, phase: str, share: float) -> None:
+        self.phase, self.share = phase, share
+        self._on_phase(phase, share)
 
-    def _teach(self, training: TrainingSet) -> None:
-        if self._is_halted:
+    def _fill(self, findings: Findings) -> None:
+        if self.is_busy and findings is self._filling:
             return
-        if training == self._taught:
-            self._report("done", 1)
-            return
-        self._report("refining", 0)
-        if self._worker.pause(PAUSE):
-            self._search(training, is_live=False)
+        self._filling = findings
+        self._worker.cancel("guess")
+        self._report(findings)
+        self._worker.submit("search", lambda: self._search(findings))
 
-    def _search(self, training: TrainingSet, *, is_live: bool) -> None:
-        try:
-            self._follow(training, training.template(self._image), is_live)
-        except Exception:
-            if not self._worker.is_stale:
-                self._is_halted = True
-                self._on_phase("failed", self.coverage)
-                raise
+    def _report(self, findings: Findings) -> None:
+        first = "searching" if findings.template else "learning"
+        self._enter(first if findings is self._review.work.findings else "refining", findings.coverage)
 
-    def _follow(self, training: TrainingSet, template: Template, is_live: bool) -> None:
-        if self._worker.is_stale:
-            return
-        mode, phase = MODES[training.mode], "searching" if is_live else "refining"
-        running = search(
-            self._image, {mode.template_name: template}, threshold=mode.floor, first=self._visible()
+    def _make_template(self) -> None:
+        findings = self._review.work.findings
+
+        def make() -> None:
+            self._template_of(findings)
+            with self._review.lock:
+                self._on_hits()
+
+        if findings.training and findings.template is None and not self.is_busy:
+            self._worker.submit("template", make)
+
+    def _template_of(self, findings: Findings) -> Templates:
+        assert findings.training is not None
+        findings.template = findings.template or findings.training.template(self._image)
+        return findings.template
+
+    def _started(self, findings: Findings, template: Templates) -> Search:
+        """A search that takes the tiles which an earlier one has done from its checkpoint."""
+        training = findings.training
+        assert training is not None
+        findings.progress = findings.progress or Progress(self._visible())
+        return search(
+            self._image,
+            training.named(template),
+            threshold=training.settings.floor,
+            area=training.area,
+            first=findings.progress.first,
+            checkpoint=findings.progress,
+            **training.settings.options,
         )
-        self._report(phase, 0)
-        progress, next_showing = 0.0, 0.0
+
+    def _prepare(self, guesses: list[Findings]) -> None:
+        for findings in guesses:
+            # If the verdict is given, its own round meets the same error and reports it.
+            with suppress(ValueError, OSError):
+                template = self._template_of(findings)
+                if self._worker.is_stale:
+                    return
+                running = self._started(findings, template)
+                while not running.wait(POLL):
+                    if self._worker.is_stale:
+                        running.cancel()
+                if self._worker.is_stale:
+                    return
+
+    def _search(self, findings: Findings) -> None:
+        try:
+            self._watch(findings, self._template_of(findings))
+        except Exception:
+            with self._review.lock:
+                if self._worker.is_stale:
+                    return
+                self._halt("failed")
+                self._on_hits()
+            raise
+
+    def _watch(self, findings: Findings, template: Templates) -> None:
+        with self._review.lock:
+            if self._worker.is_stale:
+                return
+            self._report(findings)
+            is_live = findings is self._review.work.findings
+        running = self._started(findings, template)
+        next_showing = 0.0
         while not running.wait(POLL):
             if self._worker.is_stale:
                 running.cancel()
                 return
-            started = time.monotonic()
-            if running.progress > progress and started >= next_showing:
-                progress = running.progress
-                if is_live:
-                    self._show(training, template, running.partial_hits, progress)
-                self._report(phase, progress)
+            started, share = time.monotonic(), running.progress
+            if findings.coverage < share < 1 and started >= next_showing:
+                self._keep(findings, running.partial_hits if is_live else None, share)
                 # A long table takes a while to make and send, and must leave most of the time to the search.
                 next_showing = started + max(0.2, 8 * (time.monotonic() - started))
         try:
             hits = running.result()
         except Exception:
-            if is_live:
-                self._show(training, template, running.partial_hits, running.progress)
+            if is_live and findings.coverage < running.progress:
+                self._keep(findings, running.partial_hits, min(running.progress, 0.99))
             raise
-        self._show(training, template, hits, 1)
-        self._report("done", 1)
+        self._keep(findings, hits, 1)
 
-    def _show(
-        self, training: TrainingSet, template: Template, hits: geopandas.GeoDataFrame, coverage: float
-    ) -> None:
-        if not self._worker.is_stale:
-            self._taught, self.coverage = training, coverage
-            self._on_hits(training, template, hits)
+    def _keep(self, findings: Findings, table: geopandas.GeoDataFrame | None, share: float) -> None:
+        assert findings.training is not None and findings.template is not None
+        review = self._review
+        hits = (
+            findings.hits
+            if table is None
+            else findings.training.candidates(findings.template, table, review.view)
+        )
+        with review.lock:
+            if self._worker.is_stale:
+                return
+            findings.hits, findings.coverage, findings.floor = hits, share, 0.0
+            self._report(findings)
+            if share == 1:
+                findings.progress = None
+                if findings is not review.work.findings:
+                    earlier = review.work
+                    review.take(findings)
+                    self.change = Change.between(earlier, review.work, review.threshold)
+            if table is not None:
+                self._on_hits()
+            if share == 1:
+                self.follow()

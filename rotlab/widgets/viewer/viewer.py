@@ -1,56 +1,42 @@
-"""`explore`: the viewer that joins the review, the search, the file and the page."""
+"""`explore`, and the viewer as Python sees it."""
 
-import atexit
-import math
 import os
-import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import geopandas
+import ipywidgets
 import numpy as np
+import pandas as pd
 import PIL.Image
-import shapely
 
-from ... import limits
 from ...checks import check_number
-from ...io.images.image import first_frame, view_of
-from ...io.tables.columns import ACCEPTED, REJECTED, UNREVIEWED
-from ...io.tables.pictures import orientation_attrs
-from ...io.writing.results import write
-from ...learning.settings import POOR_QUALITY
+from ...geometry.boxes import BOX, ELLIPSE
+from ...io.images.image import view_of
+from ...io.paths import IMAGE_SUFFIXES, is_remote
+from ...io.tables.columns import ACCEPTED, REJECTED
+from ...learning.marks import read_complete
+from ...survey.counting import count
 from ...templates.region import Region
-from ...templates.template import Template
 from ..panel import Panel
-from .canvas import Canvas
-from .controls import Controls
-from .pictures import still
-from .review import Candidates, Outline, Review
-from .review_file import (
-    RESUMING_COLUMNS,
-    SHARE_SEARCHED,
-    THRESHOLD,
-    ReviewFile,
-    restore,
-    stated_in,
-    unused_path,
-)
-from .searching import MODES, Searcher, TrainingSet
-
-type Hits = str | os.PathLike[str] | geopandas.GeoDataFrame | None
-
-# Seconds that the slider must rest before the file is rewritten for it.
-_SLIDER_PAUSE = 1.0
-_DOUBTFUL = "Do not trust this count yet: accept or reject the hits near the threshold"
-_BUSY = ("learning", "searching", "refining")
-# Running a cell again leaves its old viewer alive, and the two must not take turns at one file.
-_savers: dict[Path, MosaicViewer] = {}
+from . import outputs
+from .cells import CellWatch, drop_from_outputs
+from .choosing import SAMPLES, Chooser, listing, review_name
+from .classes import add_class, load_template
+from .outlines import Candidates, Outline
+from .pictures import invitation, still
+from .requests import Request, Requests
+from .review import Review
+from .session import Hits, Session
+from .tables import ROW_COLUMNS, counted_table, table_of
+from .training import Templates
 
 
 class MosaicViewer(Panel):
     """Mark one object, see every other, and review them. Make one with `explore`.
 
-    All that the mouse does can be done from Python too. Searches run in the background: `wait` for them
+    A review can be made from Python too. Searches run in the background: `wait` for them
     before reading `hits` in the same cell.
 
     Parameters
@@ -69,38 +55,27 @@ class MosaicViewer(Panel):
     (True, 1)
     """
 
-    def __init__(self, image: Any, *, hits: Hits = None) -> None:
+    def __init__(self, image: Any = None, *, hits: Hits = None) -> None:
+        self._session: Session | None = None
+        self._is_set_aside = False
         super().__init__()
-        self._lock = threading.RLock()
-        self._file: ReviewFile | None = None
-        self._is_unsaved = False
-        self._image = first_frame(image, "The viewer shows and searches")
-        self._view = view_of(self._image)
-        self._review = Review(self._view)
-        self._training: TrainingSet | None = None
-        self._template: Template | None = None
-        self._exported: set[Path] = set()
-        self._canvas = Canvas(self._image, self._view, self.new_worker)
-        self._search_worker, self._save_worker = self.new_worker(), self.new_worker()
-        self._searcher = Searcher(
-            self._image, self._search_worker, lambda: self._canvas.visible, self._take_hits, self._take_phase
-        )
-        self._controls = Controls(self._canvas, unused_path(Path("hits.gpkg")).name)
-        self._reset_threshold()
-        if isinstance(hits, geopandas.GeoDataFrame):
-            self._resume(hits)
-        elif isinstance(hits, str | os.PathLike):
-            self._keep_in(ReviewFile(hits, self._image))
-        elif hits is not None:
-            raise TypeError(f"hits must be a file's path or a table from find, not {type(hits).__name__}.")
-        self._connect()
-        self.arrange([self._controls])
+        self._cells = CellWatch(self._set_aside)
+        try:
+            if image is None:
+                self._offer_images(hits)
+            else:
+                self._open(image, hits)
+        except BaseException:
+            self.close()
+            raise
+        self._cells.note_cell()
 
     @property
     def hits(self) -> geopandas.GeoDataFrame:
         """The hits that reach the threshold and all that were reviewed or added, each with its `status`."""
-        with self._lock:
-            return self._table().drop(columns=RESUMING_COLUMNS)
+        review = self._review
+        with review.lock:
+            return table_of(review).drop(columns=ROW_COLUMNS)
 
     @property
     def count(self) -> int:
@@ -108,292 +83,255 @@ class MosaicViewer(Panel):
         return int((self.hits["status"] != REJECTED).sum())
 
     @property
-    def template(self) -> Template | None:
-        """What the hits were found with, or None before there are any."""
-        return self._template
+    def counts(self) -> pd.DataFrame:
+        """What `rotlab.count` gives: a row for each class, with its interval once the audit is complete."""
+        review = self._review
+        with review.lock:
+            return count(counted_table(review), **self.audit or {})
+
+    @property
+    def audit(self) -> dict[str, geopandas.GeoDataFrame] | None:
+        """The `quadrats` and `truth` of a complete audit, as `rotlab.count` takes them, or else None."""
+        work = self._review.work
+        audit = work.fitting_audit
+        return audit.tables(work.view, work.titles) if audit and audit.is_complete else None
+
+    @property
+    def template(self) -> Templates | None:
+        """What the hits were found with, or None. Several classes of plain templates give a dict."""
+        return self._review.work.findings.template
 
     @property
     def threshold(self) -> float:
         """The least score of an unreviewed hit. Setting it never searches."""
-        return self._controls.threshold.value
+        return self._review.threshold
 
     @threshold.setter
     def threshold(self, value: float) -> None:
-        self._controls.threshold.value = check_number("threshold", value, self._controls.threshold.min, 1)
+        self._opened.set_threshold(check_number("threshold", value, self._review.lowest, 1))
 
     @property
     def mode(self) -> str:
-        """Either "similar", which uses `learn`, or "exact", which uses `Template.cut`."""
-        return self._controls.mode.value
+        """Either "similar", which learns; "exact" or "edges", which cut a template; or "loaded"."""
+        return self._review.work.settings.mode
 
     @mode.setter
     def mode(self, value: str) -> None:
-        if value not in MODES:
-            raise ValueError(f"mode must be 'similar' or 'exact', not {value!r}.")
-        self._controls.mode.value = value
+        self.configure(mode=value)
 
-    def mark(self, region: Region) -> None:
-        """Add an object. The first is the example, and starts the search."""
+    def configure(self, **options: Any) -> None:
+        """Set `max_overlap`, `min_visible`, a slice of `angles` or `scales`, or the `polarity` of edges."""
+        with self._opened.editing() as review:
+            review.configure(**options)
+
+    def show_bands(self, bands: Sequence[int | str] | None = None, contrast: str = "automatic") -> None:
+        """Show one band or three. The contrast is "automatic", "full", "strong" or "local"."""
+        self._opened.restretch(bands, contrast)
+
+    def mark(self, region: Region, name: str | None = None) -> None:
+        """Add an object to the class of this name, or to the first. A class's first is its example."""
         if not isinstance(region, Region):
             raise TypeError(f"An object is marked by a rotlab.Region, not by {region!r}.")
-        self._add(Outline.of(region, self._view), can_be_example=True)
+        with self._opened.editing() as review:
+            label = next(iter(review.work.classes)) if name is None else add_class(review, name)
+            self._opened.mark(Outline.of(region, review.view, label))
 
-    def accept(self, hits: geopandas.GeoDataFrame) -> None:
-        """Accept some rows of `hits`."""
-        self._judge(self._outlines_of(hits), ACCEPTED)
+    def accept(self, hits: geopandas.GeoDataFrame, name: str | None = None) -> None:
+        """Accept some rows of `hits`. With a name, also move them to that class."""
+        with self._opened.editing() as review:
+            outlines = self._outlines_of(hits)
+            if name is None:
+                review.judge(outlines, ACCEPTED)
+            else:
+                review.classify(outlines, add_class(review, name))
 
     def reject(self, hits: geopandas.GeoDataFrame) -> None:
         """Reject some rows of `hits`. Added objects among them are removed."""
-        self._judge(self._outlines_of(hits), REJECTED)
+        with self._opened.editing() as review:
+            review.judge(self._outlines_of(hits), REJECTED)
+
+    def add_area(self, area: Any) -> None:
+        """Search and count only here and in earlier areas: a `Region`, or what `find` takes as `area`."""
+        with self._opened.editing() as review:
+            review.add_area(read_complete(area, review.view))
+
+    def mark_complete(self, patch: Any) -> None:
+        """Say that the objects in a patch are just those that are counted there now."""
+        with self._opened.editing() as review:
+            review.add_patch(read_complete(patch, review.view))
+
+    def load_template(self, path: str | os.PathLike[str]) -> None:
+        """Search with a `.rotlab` file, or with a picture of the object."""
+        with self._opened.editing() as review:
+            load_template(review, Path(path).expanduser())
+
+    def start_afresh(self) -> None:
+        """Clear the review. If it has a file, a copy of that is kept."""
+        self._opened.start_afresh()
 
     def undo(self) -> None:
-        """Take back the last verdict, or the last object that was added or reshaped."""
-        with self._lock:
-            self._review_changed(focus=self._review.undo())
+        """Take back the last step, and bring back the hits from before it."""
+        self._opened.undo()
 
     def cancel(self) -> None:
         """Stop the search and keep the hits so far. Verdicts then start no other until `search`."""
-        if self._canvas.search["phase"] in _BUSY:
-            self._searcher.stop()
+        self._opened.stop()
 
     def search(self) -> None:
-        """Search again, with all that the review has taught."""
+        """Go on with a search that was stopped, or search again with all that the review has taught."""
         self.clear_error()
-        if self._training is None:
-            raise ValueError("There is nothing to search for yet. Mark an example first.")
-        self._searcher.repeat(self._training)
+        self._opened.search_again()
 
     def wait(self, timeout: float | None = None) -> bool:
         """Wait for the search and the file, at most `timeout` seconds each, and say if both are done."""
-        return self._search_worker.wait(timeout) and self._save_worker.wait(timeout)
+        if self._session is None:
+            return True
+        if self._is_set_aside:
+            self._session.go_on()
+        return self._session.wait(timeout)
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Write the hits that are not rejected, as `rotlab.write` does."""
-        if self._file is not None and Path(path).expanduser().resolve() == self._file.path:
-            raise ValueError(f"{path} holds the review, with its rejected hits. Export to another name.")
-        hits, coverage = self.hits, self._searcher.coverage
-        hits = hits[hits["status"] != REJECTED].reset_index(drop=True)
-        written = write(hits, path)
-        self._exported.add(written.resolve())
-        partly = f", from {math.floor(100 * coverage)}% of the image" if coverage < 1 else ""
-        self._canvas.notice = f"Exported {len(hits):,} to {path}{partly}"
-        return written
+        return outputs.export(self._opened, path)
+
+    def report(
+        self, path: str | os.PathLike[str], *, title: str | None = None, notes: str | None = None
+    ) -> Path:
+        """Write the counted hits and the audit, as `rotlab.report` does."""
+        return outputs.write_report(self._opened, path, title=title, notes=notes)
 
     def picture(self) -> PIL.Image.Image:
-        hits = self.hits
-        footprints = hits.geometry[hits["status"] != REJECTED].to_numpy()
-        points = np.column_stack(self._view.map_to_file(*shapely.get_coordinates(footprints).T))
-        outlines = np.split(points, np.cumsum(shapely.get_num_coordinates(footprints)))[:-1]
-        return still(self._image.data, self._canvas.stretch, outlines)
+        if (session := self._session) is None:
+            return invitation()
+        work = session.review.work
+        counted, view = work.counted(session.review.threshold), work.view
+        colours = {label: number for number, label in enumerate(work.classes)}
+        outlines = [
+            (np.column_stack(view.to_file(rows, cols)), colours[int(label)])
+            for shape, own in (
+                (BOX, counted[counted.is_round == 0]),
+                (ELLIPSE, counted[counted.is_round > 0]),
+            )
+            for rows, cols, label in zip(*own.points(*shape), own.label, strict=True)
+        ]
+        return still(session.image.data, session.canvas.stretch, outlines)
 
     def close(self) -> None:
         """Save the review, stop all work and remove the viewer from the page."""
-        if self._file is not None and self.comm is not None:
-            self._save_worker.wait()
-            self._save()
-            for path in [path for path, viewer in _savers.items() if viewer is self]:
-                del _savers[path]
+        if self._session is not None and (self.comm is not None or self._is_set_aside):
+            self._session.suspend()
+        if self._session is not None and self._session.saver:
+            self._session.saver.release()
+        self._is_set_aside = False
         super().close()
 
-    def _connect(self) -> None:
-        def guarded(action: Any) -> Any:
-            def handle(*_: Any) -> None:
-                with self.showing_errors():
-                    action()
+    def _ipython_display_(self) -> None:
+        if self._is_set_aside:
+            self._bring_back()
+        self._cells.note_cell()
+        super()._ipython_display_()
 
-            return handle
+    @property
+    def _opened(self) -> Session:
+        if self._session is None:
+            raise ValueError("No image is open yet. Choose one in the viewer, or give one to explore.")
+        return self._session
 
-        controls = self._controls
-        controls.undo.on_click(guarded(self.undo))
-        controls.export.on_click(guarded(self._export_by_button))
-        controls.search.on_click(guarded(self._stop_or_search))
-        controls.mode.observe(guarded(self._change_mode), "value")
-        controls.threshold.observe(guarded(lambda: self._save_soon(delay=_SLIDER_PAUSE)), "value")
-        self._canvas.on_msg(self._receive)
+    @property
+    def _review(self) -> Review:
+        """Until an image is chosen, a blank one."""
+        return self._session.review if self._session else Review(view_of(np.zeros((1, 1))))
 
-    def _receive(self, _canvas: Canvas, request: dict[str, Any], _buffers: Any) -> None:
-        with self.showing_errors():
-            match request["kind"]:
-                case "hello":
-                    with self._lock:
-                        self._canvas.show(self._review, with_candidates=True)
-                case "add":
-                    replacing = request.get("replacing") and Outline(*request["replacing"])
-                    self._add(Outline(*request["pose"]), request["canBeExample"], replacing)
-                case "judge":
-                    self._judge([Outline(*request["pose"])], request["status"])
-                case "undo":
-                    self.undo()
-                case _:
-                    self._canvas.answer(request)
+    def _open(self, image: Any, hits: Hits) -> None:
+        session = Session(self, image)
+        try:
+            session.begin(hits)
+        except BaseException:
+            if session.saver:
+                session.saver.release()
+            session.canvas.close()
+            raise
+        requests = Requests(session)
 
-    def _keep_in(self, file: ReviewFile) -> None:
-        if file.path in _savers:
-            _savers[file.path].close()
-        if (table := file.read()) is not None:
-            self._resume(table)
-        self._file, _savers[file.path] = file, self
-        moved = ", where this review moved" if file.has_moved else ""
-        self._canvas.notice = f"Changes are saved to {file.path.name}{moved}"
+        def receive(_canvas: Any, request: Request, _buffers: Any) -> None:
+            with self.showing_errors():
+                # An error is about the user's last action, so the next one clears it.
+                if "number" in request and request["kind"] != "hello":
+                    self.clear_error()
+                requests.answer(request)
 
-    def _resume(self, table: geopandas.GeoDataFrame) -> None:
-        table = restore(self._review, table, [mode.template_name for mode in MODES.values()])
-        waiting = table[table["status"] == UNREVIEWED]
-        names = set((waiting if len(waiting) else table)["template"])
-        self.mode = "exact" if MODES["exact"].template_name in names else "similar"
-        self._reset_threshold()
-        slider, saved = self._controls.threshold, stated_in(table, THRESHOLD)
-        if saved is not None or len(waiting):
-            slider.value = math.floor(100 * waiting["score"].min()) / 100 if saved is None else float(saved)
-        self._training = TrainingSet.of(self._review, self.mode)
-        if self._training is not None:
-            # The file holds none of the viewer's own hits below its threshold.
-            slider.min = slider.min if len(self._review.given.outlines) else min(slider.value, 0.99)
-            share = stated_in(table, SHARE_SEARCHED)
-            self._searcher.coverage = 1.0 if share is None else float(share)
-            self._searcher.resume(self._training)
+        session.canvas.on_msg(receive)
+        self._session = session
+        self.arrange([session.canvas])
+        self.renew_picture()
+
+    def _offer_images(self, hits: Hits) -> None:
+        if not isinstance(hits, str | os.PathLike | None):
+            raise TypeError("Without an image, hits can only be the path of a review.")
+        chooser = Chooser(review="" if hits is None else os.fspath(hits))
+
+        def receive(_chooser: Any, request: Request, _buffers: Any) -> None:
+            with self.showing_errors():
+                self.clear_error()
+                name = request["name"].strip()
+                if request["kind"] == "sample":
+                    self._open(SAMPLES[name][1](), hits)
+                elif request["kind"] == "list" or _is_plain_folder(name):
+                    chooser.send(listing(name, IMAGE_SUFFIXES))
+                    return
+                else:
+                    self._open(name, hits or request["review"].strip() or review_name(name))
+                chooser.close()
+
+        chooser.on_msg(receive)
+        self.arrange([chooser])
+
+    def _set_aside(self) -> None:
+        """Stop work that nobody can see, and leave the widgets' registry, which keeps the viewer alive."""
+        if self.comm is None:
+            drop_from_outputs(self)
+            return
+        self._is_set_aside = True
+        if self._session:
+            self._session.suspend()
+        for widget in (self, *self.children):
+            ipywidgets.Widget.close(widget)
+        # `Out[n]` may be the only way back to a review that has no file.
+        if (self._session and self._session.saver) or not self._review.work.marks:
+            drop_from_outputs(self)
+
+    def _bring_back(self) -> None:
+        self._is_set_aside = False
+        for widget in (*self.children, self):
+            del widget._repr_mimebundle_  # which closing has switched off
+            widget.open()
+        if self._session:
+            self._session.go_on()
 
     def _outlines_of(self, hits: geopandas.GeoDataFrame) -> list[Outline]:
         if not isinstance(hits, geopandas.GeoDataFrame):
             raise TypeError(
                 f"Give rows of viewer.hits, such as viewer.hits.tail(1), not {type(hits).__name__}."
             )
-        has_front = self._template is None or self._template.has_front
-        return Candidates(hits, self._view, has_front).outlines.each()
-
-    def _add(self, outline: Outline, can_be_example: bool, replacing: Outline | None = None) -> None:
-        with self._lock:
-            try:
-                region = outline.region(self._view)
-                region.check_inside(self._view, "The object")
-                if max(region.shape) > limits.TEMPLATE_SIDE:
-                    raise ValueError(f"An object can be at most {limits.TEMPLATE_SIDE} pixels long. Zoom in.")
-            except ValueError:
-                self._canvas.show(self._review)  # the page has drawn it already
-                raise
-            is_example = can_be_example and self._review.example is None
-            self._review.add(
-                outline, MODES[self.mode].template_name, is_example=is_example, replacing=replacing
-            )
-            self._review_changed()
-
-    def _judge(self, outlines: list[Outline], status: str) -> None:
-        with self._lock:
-            self._review.judge(outlines, status, MODES[self.mode].template_name)
-            self._review_changed()
-
-    def _change_mode(self) -> None:
-        with self._lock:
-            self._reset_threshold()
-            self._review_changed()
-
-    def _review_changed(self, focus: Outline | None = None) -> None:
-        before, after = self._training, TrainingSet.of(self._review, self.mode)
-        self._training = after
-        is_new_subject = (before and before.subject) != (after and after.subject)
-        if is_new_subject:
-            self._review.found, self._template = self._review.nothing, None
-            self.clear_error()
-            self._searcher.start(after)
-        elif after is not None and after != before:
-            self._searcher.teach(after)
-        self._controls.undo.disabled = not self._review.can_undo
-        self._canvas.show(self._review, with_candidates=is_new_subject, focus=focus)
-        self._save_soon()
-
-    def _take_hits(
-        self, training: TrainingSet, template: Template, hits: geopandas.GeoDataFrame | None
-    ) -> None:
-        found = None if hits is None else Candidates(hits, self._view, template.has_front)
-        with self._lock:
-            if self._training is None or training.subject != self._training.subject:
-                return
-            self._template = template
-            if template.quality is not None and template.quality < POOR_QUALITY:
-                self._canvas.notice = _DOUBTFUL
-            elif self._canvas.notice == _DOUBTFUL:
-                self._canvas.notice = ""
-            if found is not None:
-                self._review.found = found
-                self._controls.threshold.min = self._lowest_score()
-                self._canvas.show(self._review, with_candidates=True)
-                self._is_unsaved = True
-
-    def _take_phase(self, phase: str, progress: float) -> None:
-        self._canvas.search = {"phase": phase, "progress": progress}
-        self._controls.search.description = "Stop" if phase in _BUSY else "Search again"
-        self._controls.search.layout.visibility = "hidden" if phase in ("idle", "done") else "visible"
-        if phase not in _BUSY and self._is_unsaved:
-            self._save_soon()
-
-    def _stop_or_search(self) -> None:
-        if self._canvas.search["phase"] in _BUSY:
-            self.cancel()
-        else:
-            self.search()
-
-    def _lowest_score(self) -> float:
-        return math.floor(100 * self._review.given.outlines.score.min(initial=MODES[self.mode].floor)) / 100
-
-    def _reset_threshold(self) -> None:
-        self._controls.threshold.min = self._lowest_score()
-        self._controls.threshold.value = MODES[self.mode].threshold
-
-    def _table(self, *, keeps_given: bool = False) -> geopandas.GeoDataFrame:
-        table = self._review.table(self.threshold, keeps_given=keeps_given)
-        table.attrs = (
-            table.attrs
-            | orientation_attrs(self._view)
-            | {
-                "source": self._image.attrs.get("source"),
-                THRESHOLD if keeps_given else "threshold": self.threshold,
-                SHARE_SEARCHED: self._searcher.coverage,
-            }
-        )
-        return table
-
-    def _export_by_button(self) -> None:
-        self.clear_error()
-        path = Path(self._controls.export_name.value.strip() or "hits.gpkg")
-        if path.expanduser().exists() and path.expanduser().resolve() not in self._exported:
-            raise FileExistsError(f"{path} exists already. Choose another name.")
-        self.export(path)
-
-    def _save_soon(self, delay: float = 0) -> None:
-        if self._file is not None:
-            self._is_unsaved = True
-            self._save_worker.submit("save", self._save, delay=delay)
-
-    def _save(self) -> None:
-        with self._lock:
-            if self._file is None or not self._is_unsaved:
-                return
-            table, self._is_unsaved = self._table(keeps_given=True), False
-        try:
-            move = self._file.save(table, table.attrs[THRESHOLD], table.attrs[SHARE_SEARCHED])
-        except Exception:
-            self._is_unsaved, self._canvas.notice = True, "Not saved"
-            raise
-        self._canvas.notice = f"Saved to {self._file.path.name}"
-        if move:
-            _savers[self._file.path] = self
-            self.show_error(OSError(move))
+        work = self._review.work
+        labels = {name: label for label, name in work.classes.items()}
+        label = hits["template"].map(labels).fillna(next(iter(work.classes))).to_numpy(int)
+        return Candidates(hits, work.view, getattr(self.template, "has_front", True), label).outlines.each()
 
 
-@atexit.register
-def _save_all() -> None:
-    for viewer in set(_savers.values()):
-        viewer._save_worker.wait()
-        viewer._save()
+def _is_plain_folder(name: str) -> bool:
+    return (
+        not is_remote(name) and Path(name).expanduser().is_dir() and not name.lower().endswith(IMAGE_SUFFIXES)
+    )
 
 
-def explore(image: Any, hits: Hits = None) -> MosaicViewer:
+def explore(image: Any = None, hits: Hits = None) -> MosaicViewer:
     """Open an image of any size in the mosaic viewer.
 
     Parameters
     ----------
-    image : path or array
-        A path, or a NumPy, Dask or xarray array.
+    image : path or array, optional
+        A path, or a NumPy, Dask or xarray array. Without one, the viewer offers your files and the samples.
     hits : path or GeoDataFrame, optional
         A `.gpkg`, `.geojson` or `.csv` file: the review resumes from it if it exists, and is saved to it
         after every change. Or a table from `find`, which is shown for review and not saved.

@@ -24,6 +24,12 @@ export class Camera {
     };
   }
 
+  /** The top, left, bottom and right of the ground in view. */
+  get window() {
+    const [first, last] = [this.at(0, 0), this.at(this.width, this.height)];
+    return [first.row, first.col, last.row, last.col].map(Math.round);
+  }
+
   /** The view of the whole image. */
   get whole() {
     const zoom = Math.min(this.width / this.cols, this.height / this.rows, CLOSEST);

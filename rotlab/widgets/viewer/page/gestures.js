@@ -1,56 +1,80 @@
 // What the pointer does on the map. A gesture is an object with `move(point)` and `end(isClick)`.
 
-import { angleTowards, distance, handles, offsetIn, reshaped } from "./shapes.js";
+import { angleTowards, distance, handles, holds, offsetIn, rectangle, reshaped, ringsHold } from "./shapes.js";
 
-export const TOOLS = ["pan", "box", "circle", "add"];
+const GROUND_TOOLS = ["area", "patch"];
 const CLICK_PIXELS = 4;
 const GRIP_PIXELS = 11;
+const DOUBLE_CLICK_MS = 500;
 
 export class Gestures {
-  constructor({ canvas, camera, review, tool, onChange }) {
-    Object.assign(this, { canvas, camera, review, tool, onChange, pointers: new Map(), gesture: null });
+  constructor({ canvas, camera, review, audit, onChange }) {
+    Object.assign(this, { canvas, camera, review, audit, onChange, tool: "pan", pointers: new Map(), gesture: null });
     // `draft` is the shape under the pointer. A box stays one between its drag and the click for its width.
     Object.assign(this, { draft: null, isAwaitingWidth: false, start: null });
+    // The `corners` of a polygon that is being clicked out, and the `ring` that is drawn for it or for a drag.
+    Object.assign(this, { corners: [], ring: null });
     canvas.addEventListener("pointerdown", (event) => this.press(event));
     canvas.addEventListener("pointermove", (event) => this.move(event));
     canvas.addEventListener("pointerup", (event) => this.release(event));
     canvas.addEventListener("pointercancel", () => this.abandon());
     canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     canvas.addEventListener("dblclick", ({ offsetX, offsetY }) => {
+      if (this.tool !== "pan" || audit.isOpen || performance.now() < this.drawnAt + DOUBLE_CLICK_MS) return;
       camera.fly({ ...camera.at(offsetX, offsetY), zoom: 2 * camera.zoom });
     });
   }
 
+  choose(tool) {
+    this.tool = tool;
+    this.abandon();
+  }
+
   abandon() {
     this.pointers.clear();
-    Object.assign(this, { gesture: null, isAwaitingWidth: false });
+    Object.assign(this, { gesture: null, isAwaitingWidth: false, corners: [], ring: null });
     this.sketch(null);
   }
 
   sketch(shape) {
-    this.draft = shape && { ...shape, status: "added" };
+    this.draft = shape && { label: this.review.label, ...shape, status: "added" };
     this.onChange();
   }
 
   /** Put the tool's shape in the middle of the map, for those who use no pointer. */
   placeAtCentre() {
-    const { row, col, zoom } = this.camera;
-    const isRound = Number(this.tool.get() === "circle");
+    const { row, col, zoom, width, height } = this.camera;
+    const middle = () => rectangle(this.camera.at(width / 4, height / 4), this.camera.at(0.75 * width, 0.75 * height));
+    if (GROUND_TOOLS.includes(this.tool)) return this.enclose(this.corners.length > 2 ? this.corners : middle());
+    const isRound = Number(this.tool === "circle");
     const shape = { row, col, height: 64 / zoom, width: 64 / zoom, angle: 0, isRound, hasFront: 0 };
-    this.finish(this.tool.get() === "add" ? this.stamp({ row, col }) : shape);
+    this.finish(this.tool === "add" ? this.stamp({ row, col }) : shape);
   }
 
   finish(shape) {
-    const isAdding = this.tool.get() === "add";
-    this.abandon();
-    if (shape) this.review.add(shape, { canBeExample: !isAdding });
-    if (shape && !isAdding) this.tool.set("pan");
+    if (!shape) return this.abandon();
+    if (this.tool === "add") this.review.addAt(shape);
+    else this.review.mark(shape);
+    this.leaveTool(this.tool === "add" ? "add" : "pan");
   }
 
+  enclose(corners) {
+    this.review.kernel.edit({ kind: this.tool, corners });
+    this.leaveTool("pan");
+  }
+
+  leaveTool(next) {
+    this.drawnAt = performance.now();
+    this.choose(next);
+  }
+
+  /** What Add gives if the kernel finds no better fit. */
   stamp(point) {
+    const { all, label } = this.review;
+    const own = all.filter((hit) => hit.label === label);
     const size = 48 / this.camera.zoom;
-    const like = this.review.example ?? this.review.all.at(-1) ?? { height: size, width: size, isRound: 1 };
-    return { ...like, ...point, angle: 0, hasFront: 0 };
+    const like = own.find((hit) => hit.isExample) ?? own.at(-1) ?? { height: size, width: size, isRound: 1 };
+    return { ...like, ...point, label, angle: 0, hasFront: 0 };
   }
 
   press(event) {
@@ -63,7 +87,10 @@ export class Gestures {
     if (this.pointers.size > 1) this.gesture = null;
     else if (event.button === 1) this.gesture = this.panning(point);
     else if (this.isAwaitingWidth) this.gesture = this.widening(point);
-    else if (this.tool.get() === "pan") this.gesture = this.editing(point) ?? this.panning(point);
+    else if (this.audit.isOpen) this.gesture = this.panning(point, () => this.audit.toggle(point, this.camera.zoom));
+    else if (GROUND_TOOLS.includes(this.tool)) this.gesture = this.enclosing(point);
+    else if (this.tool === "pan" && event.shiftKey) this.gesture = this.gathering(point);
+    else if (this.tool === "pan") this.gesture = this.editing(point) ?? this.panning(point, () => this.pick(point));
     else this.gesture = this.drawing(point);
   }
 
@@ -98,35 +125,69 @@ export class Gestures {
 
   hover(point) {
     if (this.isAwaitingWidth) this.sketch(reshaped(this.draft, "width", point));
-    const role = this.tool.get() === "pan" ? (this.roleAt(point) ?? (this.hitAt(point) && "hit")) : "draw";
+    if (this.corners.length) this.outline([...this.corners, [point.row, point.col]]);
+    const role = this.tool === "pan" && !this.audit.isOpen ? (this.roleAt(point) ?? (this.hitAt(point) && "hit")) : "draw";
     const cursors = { draw: "crosshair", centre: "move" };
     this.canvas.style.cursor = role ? (cursors[role] ?? "pointer") : "";
   }
 
-  hitAt(point) {
-    const slack = 7 / this.camera.zoom;
-    const size = Math.max(this.review.shown.at(-1)?.height ?? 0, this.review.shown.at(-1)?.width ?? 0);
-    const hit = this.review.nearest(point, 2 * size + slack);
-    return hit && (this.holds(hit, point) || distance(hit, point) < slack) ? hit : null;
+  outline(ring) {
+    this.ring = ring;
+    this.onChange();
   }
 
-  holds(hit, point) {
-    const { forward, right } = offsetIn(hit, point);
-    return Math.abs(forward) < hit.height / 2 && Math.abs(right) < hit.width / 2;
+  /** The nearest hit that is under a point, or whose dot is. */
+  hitAt(point) {
+    const slack = 7 / this.camera.zoom;
+    const isUnder = (hit) =>
+      Math.abs(hit.row - point.row) < hit.height + hit.width + slack && (holds(hit, point) || distance(hit, point) < slack);
+    return this.review.shown.filter(isUnder).sort((a, b) => distance(a, point) - distance(b, point))[0] ?? null;
+  }
+
+  pick(point) {
+    const hit = this.hitAt(point);
+    this.review.select(hit ? [hit] : []);
   }
 
   roleAt(point) {
     const { selected } = this.review;
     if (selected?.status !== "added") return null;
     const isNear = (grip) => distance(grip, point) * this.camera.zoom < GRIP_PIXELS;
-    return handles(selected, this.camera.zoom).find(isNear)?.role ?? (this.holds(selected, point) ? "centre" : null);
+    return handles(selected, this.camera.zoom).find(isNear)?.role ?? (holds(selected, point) ? "centre" : null);
   }
 
-  panning(anchor) {
-    const { camera, review } = this;
+  panning(anchor, onClick) {
+    const { camera } = this;
     return {
       move: ({ row, col }) => camera.pan((anchor.col - col) * camera.zoom, (anchor.row - row) * camera.zoom),
-      end: (isClick) => isClick && review.select(this.hitAt(anchor)),
+      end: (isClick) => isClick && onClick?.(),
+    };
+  }
+
+  gathering(anchor) {
+    const { review } = this;
+    return {
+      move: (point) => this.outline(rectangle(anchor, point)),
+      end: (isClick) => {
+        if (isClick) review.toggle(this.hitAt(anchor));
+        else review.select(review.shown.filter((hit) => ringsHold([this.ring], hit)));
+        this.outline(null);
+      },
+    };
+  }
+
+  /** A drag gives a rectangle. Clicks give a polygon, which a click on its first or last corner closes. */
+  enclosing(anchor) {
+    const { corners, camera } = this;
+    const isOn = ([row, col]) => distance({ row, col }, anchor) * camera.zoom < GRIP_PIXELS;
+    return {
+      move: (point) => corners.length || this.outline(rectangle(anchor, point)),
+      end: (isClick) => {
+        if (!isClick && !corners.length) return this.enclose(this.ring);
+        if (corners.length > 2 && (isOn(corners[0]) || isOn(corners.at(-1)))) return this.enclose(corners);
+        corners.push([anchor.row, anchor.col]);
+        this.outline(corners);
+      },
     };
   }
 
@@ -137,7 +198,8 @@ export class Gestures {
     return role && {
       move: (point) => this.sketch(role === "centre" ? moved(point) : reshaped(hit, role, point)),
       end: (isClick) => {
-        if (!isClick) this.review.add(this.draft, { replacing: hit });
+        if (isClick) this.pick(anchor);
+        else this.review.mark(this.draft, hit);
         this.sketch(null);
       },
     };
@@ -153,7 +215,7 @@ export class Gestures {
   }
 
   drawing(anchor) {
-    const tool = this.tool.get();
+    const { tool } = this;
     const shapeTo = (point) => {
       const [length, angle] = [Math.max(distance(anchor, point), 2), angleTowards(anchor, point)];
       if (tool === "add") return { ...this.stamp(anchor), angle, hasFront: 1 };

@@ -1,67 +1,88 @@
 // Joins the viewer's parts to each other and to the kernel.
 
-import { watchAppearance } from "../../dom.js";
+import { element, watchAppearance } from "../../dom.js";
+import { Advice } from "./advice.js";
+import { Audit } from "./audit.js";
+import { Classes } from "./classes.js";
+import { Dialogs } from "./dialogs.js";
+import { keepKeys } from "./focus.js";
+import { Dialog } from "./forms.js";
 import { Gallery } from "./gallery.js";
-import { TOOLS } from "./gestures.js";
+import { poseOf } from "./hits.js";
+import { Kernel } from "./kernel.js";
 import { keyHandler } from "./keys.js";
 import { MapView } from "./map.js";
 import { Review } from "./review.js";
-import { statusLine } from "./status.js";
+import { Side } from "./side.js";
+import { Status } from "./status.js";
 import { Summary } from "./summary.js";
+import { Toolbar } from "./toolbar.js";
+
+const PONDERING_MS = 200;
 
 function render({ model, el }) {
-  // One viewer can be shown in several places, each looking at its own part of the image.
-  const view = Math.random().toString(36).slice(2);
-  const send = (content) => model.send({ ...content, view });
-  const tool = {
-    get: () => TOOLS[model.get("tool")],
-    set: (name) => {
-      model.set("tool", TOOLS.indexOf(name));
-      model.save_changes();
-    },
+  const scene = model.get("scene");
+  // The kernel prepares both verdicts on a hit that the user stays on.
+  let pondering = 0;
+  const consider = () => {
+    const hit = review.selected;
+    if (hit?.status === "unreviewed" && kernel.status === "ready") send({ kind: "consider", pose: poseOf(hit) });
   };
-  const repaint = () => parts.forEach((part) => part.repaint());
-  const review = new Review(send, repaint, (hit) => map.focusOn(hit));
-  const map = new MapView({ scene: model.get("scene"), review, tool, send });
-  const summary = new Summary({ model, review });
+  const onChange = () => {
+    parts.forEach((part) => part.repaint());
+    clearTimeout(pondering);
+    pondering = setTimeout(consider, PONDERING_MS);
+  };
+  const renewPictures = () => {
+    map.tiles.reset(model.get("look").number);
+    gallery.reset();
+  };
+  const greet = () => {
+    renewPictures();
+    kernel.edit({ kind: "hello" });
+  };
+  const kernel = new Kernel(model, { onChange, onReturn: greet });
+  const send = (content) => kernel.send(content);
+  const review = new Review({ kernel, colours: scene.colours, onChange, onFocus: (hit) => map.focusOn(hit) });
+  const onFrame = (points) => (points ? map.frame(points) : map.camera.fly(map.camera.whole));
+  const audit = new Audit({ review, kernel, onChange, onFrame, onReport: () => dialogs.output("report") });
+  const map = new MapView({ scene, review, audit, send, onChange });
+  const dialog = new Dialog();
+  const dialogs = new Dialogs({ model, dialog, review, kernel, camera: map.camera });
   const gallery = new Gallery({ review, send });
-  const parts = [map, summary, gallery];
+  const [summary, classes, advice] = [new Summary({ review }), new Classes({ review, dialogs }), new Advice({ review, kernel })];
+  const side = new Side({ map, audit, gallery, summary, classes, advice });
+  const toolbar = new Toolbar({ map, review, audit, kernel, dialogs });
+  const status = new Status({ model, review, kernel });
+  const parts = [side, toolbar, map, summary, classes, advice, gallery, audit, status];
 
+  const ifOwn = (receive) => (content) => content.view === kernel.view && receive(content);
   const receivers = {
-    review: (content, buffers) => review.receive(content, buffers),
+    review: (content, buffers) => {
+      review.receive(content, buffers);
+      audit.follow();
+    },
     tile: (content, [bytes]) => map.tiles.receive(content, bytes),
     chip: (content, [bytes]) => gallery.receive(content, bytes),
-    position: (content) => content.view === view && (map.position.textContent = content.text),
-  };
-  const applyThreshold = () => {
-    review.threshold = model.get("threshold");
-    review.refresh();
+    position: ifOwn(({ text }) => (map.position.textContent = text)),
+    listing: ifOwn((content) => dialogs.files.receive(content)),
+    suggestion: ifOwn((content) => dialogs.suggest(content)),
   };
   model.on("msg:custom", (content, buffers) => receivers[content.kind](content, buffers));
-  model.on("change:threshold", applyThreshold);
-  model.on("change:lowest", summary.repaint);
-  model.on("change:tool", () => {
-    map.gestures.abandon();
-    // A tool that was chosen by its button is then used on the map.
-    if (el.parentElement?.matches(":focus-within")) map.node.focus({ preventScroll: true });
-  });
+  model.on("change:look", renewPictures);
 
-  // The keys work from the toolbar and the slider too, whose box this joins only after it is rendered.
-  const onKey = keyHandler({ map, gallery, review, tool, send });
-  const takeKeys = () => {
-    const box = el.closest(".rotlab-viewer");
-    box?.setAttribute("data-lm-suppress-shortcuts", "true"); // or JupyterLab would take A for "insert a cell"
-    box?.addEventListener("keydown", onKey);
-  };
-  el.append(...parts.map((part) => part.node), statusLine(model));
-  const watchers = parts.map((part) => watchAppearance(part.node, part.repaint));
-  watchers.push(watchAppearance(map.node, takeKeys));
-  applyThreshold();
-  send({ kind: "hello" });
+  const root = element("div", { class: "rotlab-viewer rotlab-frame", tabindex: -1 });
+  root.append(toolbar.node, map.node, dialog.node, side.node, status.node);
+  map.node.addEventListener("pointerdown", () => dialog.close());
+  el.append(root);
+  const watchers = [map, summary, gallery].map((part) => watchAppearance(part.node, part.repaint));
+  watchers.push(keepKeys(root, keyHandler({ map, gallery, review, audit, dialog, kernel })));
+  review.refresh();
+  greet();
   return () => {
+    clearTimeout(pondering);
     watchers.forEach((stop) => stop());
-    map.close();
-    gallery.close();
+    for (const part of [map, gallery, kernel]) part.close();
   };
 }
 

@@ -3,17 +3,23 @@
 import { element, freshContext, oncePerFrame } from "../../dom.js";
 import { Camera } from "./camera.js";
 import { Gestures } from "./gestures.js";
-import { iconButton, verdictButtons } from "./icons.js";
+import { drawChange, drawGround, drawQuadrats } from "./ground.js";
+import { iconButton } from "./icons.js";
 import { keyCard } from "./keys.js";
 import { Markers } from "./markers.js";
 import { Tiles } from "./tiles.js";
+import { Verdict } from "./verdict.js";
 
 const POSITION_MS = 80;
+const MOST_HIGHLIGHTS = 1000;
 const HINTS = {
   box: "Drag from the object’s tail to its nose",
   width: "Move sideways, then click to set the width",
   circle: "Drag outwards from the object’s centre",
   add: "Click a missed object, or drag from its centre to its front",
+  area: "Drag a rectangle to search in, or click a polygon’s corners",
+  patch: "Outline ground on which every object is counted, and nothing else",
+  audit: "Click to put a dot on the centre of each object, or to remove one",
   first: "Zoom in on one object, then mark it with Box or Circle",
   front: "Drag the arrow to the object’s front to get headings",
 };
@@ -29,20 +35,19 @@ function scaleBar(resolution, zoom, pixels) {
 }
 
 export class MapView {
-  constructor({ scene, review, tool, send }) {
-    Object.assign(this, { scene, review, tool, send, showsMarkers: true, pointer: null, positionTimer: 0 });
+  constructor({ scene, review, audit, send, onChange }) {
+    Object.assign(this, { scene, review, audit, send, showsMarkers: true, pointer: null, positionTimer: 0 });
     const repaint = (this.repaint = oncePerFrame(() => this.paint()));
     const camera = (this.camera = new Camera(scene.shape, repaint));
     const canvas = (this.canvas = element("canvas", { onpointermove: (event) => this.locate(event) }));
     this.tiles = new Tiles(scene, camera, send, repaint);
-    this.markers = new Markers(camera);
-    this.gestures = new Gestures({ canvas, camera, review, tool, onChange: repaint });
+    this.markers = new Markers(camera, review);
+    this.gestures = new Gestures({ canvas, camera, review, audit, onChange });
     const floating = (name, ...children) => element("div", { class: `rotlab-${name} rotlab-floating` }, ...children);
     this.hint = floating("hint");
     this.position = floating("position");
     this.scale = element("div", { class: "rotlab-scale" });
-    this.label = element("span");
-    this.verdict = floating("verdict", this.label, ...verdictButtons(review, () => review.selected));
+    this.verdict = new Verdict(review);
     this.card = keyCard();
     const buttons = floating(
       "zoom",
@@ -52,7 +57,7 @@ export class MapView {
       iconButton("keys", "Keyboard shortcuts (?)", () => this.toggleCard()),
     );
     const properties = { class: "rotlab-map", tabindex: 0, role: "application", "aria-label": "Map. Press ? for keys." };
-    this.node = element("div", properties, canvas, this.verdict, this.hint, this.scale, this.position, buttons, this.card);
+    this.node = element("div", properties, canvas, this.verdict.node, this.hint, this.scale, this.position, buttons, this.card);
     canvas.addEventListener("pointerdown", () => this.node.focus({ preventScroll: true }));
   }
 
@@ -81,6 +86,14 @@ export class MapView {
     this.camera.fly({ row: inside(hit.row, rows, height), col: inside(hit.col, cols, width), zoom: closer });
   }
 
+  /** Fill most of the map with some [row, col] points. */
+  frame(points) {
+    const [rows, cols] = [0, 1].map((axis) => points.map((point) => point[axis]));
+    const [top, left, bottom, right] = [Math.min(...rows), Math.min(...cols), Math.max(...rows), Math.max(...cols)];
+    const zoom = 0.66 * Math.min(this.camera.height / (bottom - top), this.camera.width / (right - left));
+    this.camera.fly({ row: (top + bottom) / 2, col: (left + right) / 2, zoom });
+  }
+
   /** Only the kernel knows the map's projection. */
   locate({ offsetX, offsetY }) {
     this.pointer = [offsetX, offsetY];
@@ -98,41 +111,45 @@ export class MapView {
     Object.assign(camera, { width: canvas.clientWidth, height: canvas.clientHeight });
     if (isFirst) camera.jump(this.scene.opensWhole ? camera.whole : { zoom: 0.5 });
     const context = freshContext(canvas);
-    const { draft } = this.gestures;
     this.tiles.draw(context);
-    if (this.showsMarkers) this.markers.draw(context, review.shown);
-    if (draft || (review.selected && this.showsMarkers)) this.markers.drawActive(context, draft ?? review.selected);
+    if (this.audit.isOpen) drawQuadrats(context, camera, this.audit, this.showsMarkers);
+    else this.drawReview(context);
     const [label, width] = scaleBar(this.scene.resolution, camera.zoom, 110);
     this.scale.textContent = label;
     this.scale.style.width = `${width}px`;
     this.hint.textContent = this.hintText();
-    this.placeVerdict(draft ? null : review.selected);
+    // The card would lie in the way of a tool, and take a click that was meant for the ground under it.
+    const isDrawing = this.gestures.draft || this.gestures.tool !== "pan";
+    this.verdict.place(isDrawing || this.audit.isOpen ? [] : review.selection, camera, this.scene);
     const { row, col, zoom } = camera;
     const isSettled = this.tiles.share === 1 && !camera.destination;
-    Object.assign(this.node.dataset, { row, col, zoom, settled: isSettled, drawn: review.shown.length, tool: this.tool.get() });
+    Object.assign(this.node.dataset, { row, col, zoom, settled: isSettled, drawn: review.shown.length, tool: this.gestures.tool });
+  }
+
+  drawReview(context) {
+    const { camera, review, markers } = this;
+    const { draft, ring } = this.gestures;
+    drawGround(context, camera, review.state, ring);
+    if (this.showsMarkers) {
+      markers.draw(context, review.shown);
+      drawChange(context, camera, review.state.change);
+      const isAlone = review.selection.length === 1;
+      if (!draft) for (const hit of review.selection.slice(0, MOST_HIGHLIGHTS)) markers.drawActive(context, hit, isAlone);
+    }
+    if (draft) markers.drawActive(context, draft, true);
   }
 
   hintText() {
     const { review, tiles } = this;
     if (this.gestures.isAwaitingWidth) return HINTS.width;
-    if (this.tool.get() !== "pan") return HINTS[this.tool.get()];
+    if (this.audit.isOpen) return this.audit.quadrat ? HINTS.audit : "";
+    if (this.gestures.tool !== "pan") return HINTS[this.gestures.tool];
     if (tiles.share < 1 && this.camera.zoom < 0.1) return `Reading the image: ${Math.floor(100 * tiles.share)}%`;
     if (review.selected?.isExample && !review.selected.hasFront) return HINTS.front;
+    if (review.hasClasses && !review.all.some((hit) => hit.label === review.label)) {
+      return `Mark one of “${review.nameOf(review.label)}” with Box or Circle`;
+    }
     return review.all.length ? "" : HINTS.first;
-  }
-
-  placeVerdict(hit) {
-    const { camera, verdict } = this;
-    verdict.hidden = !hit;
-    if (!hit) return;
-    const reach = (Math.hypot(hit.height, hit.isRound ? 0 : hit.width) / 2) * camera.zoom + 12;
-    // It keeps clear of the front handle.
-    const isAbove = hit.status === "added" && hit.angle > 90 && hit.angle < 270;
-    const [x, y] = [camera.x(hit.col), camera.y(hit.row) + (isAbove ? -reach - 30 : reach)];
-    verdict.hidden = x < 0 || x > camera.width || y < 0 || y > camera.height - 30;
-    verdict.style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px) translateX(-50%)`;
-    verdict.dataset.status = hit.status;
-    this.label.textContent = hit.isExample ? "Example" : hit.status === "added" ? "Added" : hit.score.toFixed(2);
   }
 
   close() {

@@ -11,7 +11,7 @@ const MOST_ROUND_DOTS = 1000;
 const MOST_BOLD_OUTLINES = 100;
 const SMALLEST_OUTLINE = 9;
 
-function traceOutline(context, camera, hit) {
+export function traceOutline(context, camera, hit) {
   const [ahead, aside] = [hit.height / 2, hit.width / 2];
   const screen = (forward, right) => {
     const { row, col } = pointOn(hit, forward, right);
@@ -32,13 +32,13 @@ function traceOutline(context, camera, hit) {
   context.lineTo(...screen(ahead, -tip));
 }
 
-function strokeOverShadow(context, colour, width) {
+export function strokeOverShadow(context, colour, width) {
   for (const [strokeStyle, lineWidth] of [[SHADOW, width + 2], [colour, width]]) {
     Object.assign(context, { strokeStyle, lineWidth }).stroke();
   }
 }
 
-function dot(context, x, y, radius, colour) {
+export function dot(context, x, y, radius, colour) {
   context.beginPath();
   context.arc(x, y, radius, 0, 2 * Math.PI);
   Object.assign(context, { fillStyle: colour, strokeStyle: SHADOW, lineWidth: 1.5 }).stroke();
@@ -46,8 +46,13 @@ function dot(context, x, y, radius, colour) {
 }
 
 export class Markers {
-  constructor(camera) {
-    Object.assign(this, { camera, layer: document.createElement("canvas"), pixels: null });
+  constructor(camera, review) {
+    Object.assign(this, { camera, review, layer: document.createElement("canvas"), pixels: null });
+  }
+
+  /** With one class, colour tells the verdict. With several it tells the class, and a dot tells a verdict. */
+  colourOf(hit) {
+    return hit.status === "rejected" || !this.review.hasClasses ? COLOURS[hit.status] : this.review.colourOf(hit.label);
   }
 
   draw(context, hits) {
@@ -59,17 +64,19 @@ export class Markers {
     });
     if (inView.length > MOST_ROUND_DOTS) return this.drawSpecks(context, inView);
     for (const hit of inView) {
-      const size = Math.max(hit.height, hit.width) * camera.zoom;
+      const [size, colour] = [Math.max(hit.height, hit.width) * camera.zoom, this.colourOf(hit)];
       if (size < SMALLEST_OUTLINE || inView.length > MOST_OUTLINES) {
-        dot(context, camera.x(hit.col), camera.y(hit.row), 2.5, COLOURS[hit.status]);
+        dot(context, camera.x(hit.col), camera.y(hit.row), 2.5, colour);
         continue;
       }
       context.beginPath();
       traceOutline(context, camera, hit);
       context.setLineDash(hit.status === "rejected" ? [4, 5] : []);
-      if (inView.length <= MOST_BOLD_OUTLINES) strokeOverShadow(context, COLOURS[hit.status], size < 18 ? 1.5 : 2);
-      else Object.assign(context, { strokeStyle: COLOURS[hit.status], lineWidth: 1 / devicePixelRatio }).stroke();
+      if (inView.length <= MOST_BOLD_OUTLINES) strokeOverShadow(context, colour, size < 18 ? 1.5 : 2);
+      else Object.assign(context, { strokeStyle: colour, lineWidth: 1 / devicePixelRatio }).stroke();
       context.setLineDash([]);
+      const isConfirmed = hit.status === "accepted" || hit.status === "added";
+      if (isConfirmed && this.review.hasClasses) dot(context, camera.x(hit.col), camera.y(hit.row), 2.5, colour);
     }
   }
 
@@ -84,32 +91,34 @@ export class Markers {
     const words = new Uint32Array(this.pixels.data.buffer).fill(0);
     const bytesOf = (colour) => [1, 3, 5].map((start) => parseInt(colour.slice(start, start + 2), 16));
     const wordOf = (colour) => new Uint32Array(Uint8Array.of(...bytesOf(colour), 255).buffer)[0];
-    const inks = new Map(Object.entries(COLOURS).map(([status, colour]) => [status, wordOf(colour)]));
+    const inks = new Map([...Object.values(COLOURS), ...this.review.colours].map((colour) => [colour, wordOf(colour)]));
     const side = hits.length > 20 * MOST_ROUND_DOTS ? 1 : 2;
     for (const hit of hits) {
       const x = Math.floor(camera.x(hit.col));
       const y = Math.floor(camera.y(hit.row));
       if (x < 0 || y < 0 || x > width - side || y > height - side) continue;
-      const ink = inks.get(hit.status);
+      const ink = inks.get(this.colourOf(hit));
       for (let i = 0; i < side; i++) for (let j = 0; j < side; j++) words[(y + i) * width + x + j] = ink;
     }
     layer.getContext("2d").putImageData(this.pixels, 0, 0);
     context.drawImage(layer, 0, 0);
   }
 
-  /** The selected hit, or a shape that is being drawn. Added objects have handles. */
-  drawActive(context, hit) {
+  /** The selected hit, or a shape that is being drawn. An added object has handles if it is alone. */
+  drawActive(context, hit, isAlone) {
     const { camera } = this;
-    const colour = COLOURS[hit.status];
+    const colour = this.colourOf(hit);
     const screen = ({ row, col }) => [camera.x(col), camera.y(row)];
-    const grips = hit.status === "added" ? handles(hit, camera.zoom) : [];
+    const grips = hit.status === "added" && isAlone ? handles(hit, camera.zoom) : [];
     context.beginPath();
     traceOutline(context, camera, { ...hit, hasFront: hit.hasFront && !grips.length });
     if (grips.length) {
       context.moveTo(...screen(pointOn(hit, hit.height / 2, 0)));
       context.lineTo(...screen(grips[0]));
     }
-    strokeOverShadow(context, colour, grips.length ? 2 : 3.5);
+    context.setLineDash(this.review.isMiss(hit) ? [7, 6] : []);
+    strokeOverShadow(context, isAlone ? colour : "#fff", grips.length ? 2 : 3.5);
+    context.setLineDash([]);
     for (const grip of grips.slice(1)) dot(context, ...screen(grip), 4, "#fff");
     if (!grips.length) return;
     dot(context, ...screen(grips[0]), 8, hit.hasFront ? colour : "#fff");

@@ -15,6 +15,28 @@ export function offsetIn(hit, point) {
   return { forward: -down * cos - across * sin, right: across * cos - down * sin };
 }
 
+export function holds(hit, point) {
+  const { forward, right } = offsetIn(hit, point);
+  return Math.abs(forward) < hit.height / 2 && Math.abs(right) < hit.width / 2;
+}
+
+/** Whether a point lies in a polygon that is given as rings of [row, col]. */
+export function ringsHold(rings, { row, col }) {
+  let isInside = false;
+  for (const ring of rings) {
+    ring.forEach(([top, left], number) => {
+      const [bottom, right] = ring.at(number - 1);
+      if (top > row !== bottom > row && col < left + ((right - left) * (row - top)) / (bottom - top)) isInside = !isInside;
+    });
+  }
+  return isInside;
+}
+
+/** The corners of the upright rectangle between two points. */
+export function rectangle(from, to) {
+  return [[from.row, from.col], [from.row, to.col], [to.row, to.col], [to.row, from.col]];
+}
+
 export function distance(from, to) {
   return Math.hypot(to.row - from.row, to.col - from.col);
 }

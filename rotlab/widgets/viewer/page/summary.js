@@ -1,37 +1,51 @@
 // The count, and the histogram of scores that stands on the threshold slider.
 
 import { element, freshContext, oncePerFrame, themed } from "../../dom.js";
+import { intervalText } from "./audit.js";
+import { formatted } from "./forms.js";
 
 const BIN = 0.02;
 
 export class Summary {
-  constructor({ model, review }) {
-    Object.assign(this, { model, review, counted: null, repaint: oncePerFrame(() => this.paint()) });
-    this.count = element("strong");
-    this.noun = element("span");
-    this.threshold = element("span", { class: "rotlab-cut" });
+  /** `node` has the count, and `scores` the verdicts, the histogram and the slider. */
+  constructor({ review }) {
+    Object.assign(this, { review, counted: null, repaint: oncePerFrame(() => this.paint()) });
+    [this.count, this.noun] = [element("strong", { "aria-live": "polite" }), element("span")];
+    this.heading = element("header", {}, this.count, this.noun);
+    this.trust = element("p", { class: "rotlab-trust" });
+    this.node = element("div", { class: "rotlab-summary" }, this.heading, this.trust);
     this.legend = element("div", { class: "rotlab-legend" });
+    this.threshold = element("span", { class: "rotlab-cut" });
     this.canvas = element("canvas", { role: "img", "aria-label": "Histogram of scores" });
-    const heading = element("header", { "aria-live": "polite" }, this.count, this.noun, this.threshold);
-    this.node = element("div", { class: "rotlab-summary" }, heading, this.legend, this.canvas);
+    const slider = { type: "range", max: 1, step: 0.01, "aria-label": "Threshold", title: "The least score" };
+    this.slider = element("input", { ...slider, oninput: () => review.setThreshold(this.slider.valueAsNumber) });
+    this.scores = element("div", { class: "rotlab-scores" }, this.legend, this.canvas, this.slider, this.threshold);
+  }
+
+  trustText() {
+    const { audit, quality } = this.review.state;
+    if (audit?.result) return `Audited estimate: ${intervalText(audit.result.total)}`;
+    return typeof quality === "number" ? `Not audited. Expected F1 about ${quality.toFixed(1)}.` : "";
   }
 
   paint() {
-    const { counts, shown, threshold } = this.review;
-    const count = shown.length - counts.rejected;
-    this.count.textContent = count.toLocaleString("en");
+    const { count, counts, threshold, state, kernel } = this.review;
+    this.count.textContent = formatted(count);
     this.noun.textContent = count === 1 ? "object" : "objects";
+    this.trust.textContent = this.trustText();
     this.threshold.textContent = `score ≥ ${threshold.toFixed(2)}`;
-    const entry = ([status, number]) => element("span", { "data-status": status }, `${number.toLocaleString("en")} ${status}`);
+    Object.assign(this.slider, { min: Math.floor(100 * state.lowest + 1e-6) / 100, value: threshold, disabled: !kernel.isReachable });
+    const entry = ([status, number]) => element("span", { "data-status": status }, `${formatted(number)} ${status}`);
     this.legend.replaceChildren(...Object.entries(counts).map(entry));
-    this.paintHistogram();
+    this.legend.classList.toggle("rotlab-plain", this.review.hasClasses);
+    if (this.canvas.clientWidth) this.paintHistogram();
     Object.assign(this.node.dataset, { count, threshold, ...counts });
   }
 
   paintHistogram() {
     const { canvas, review } = this;
     const context = freshContext(canvas);
-    const [width, height, lowest] = [canvas.clientWidth, canvas.clientHeight, this.model.get("lowest")];
+    const [width, height, lowest] = [canvas.clientWidth, canvas.clientHeight, Math.min(review.state.lowest, 0.99)];
     const share = (score) => (score - lowest) / (1 - lowest);
     if (this.counted?.hits !== review.all || this.counted.lowest !== lowest) {
       const bins = new Uint32Array(Math.max(Math.round((1 - lowest) / BIN), 1));

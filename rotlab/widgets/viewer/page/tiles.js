@@ -5,11 +5,19 @@ const REQUEST_MS = 60;
 
 export class Tiles {
   constructor(scene, camera, send, onChange) {
-    Object.assign(this, { scene, camera, send, onChange, cache: new Map(), asked: "", timer: 0, share: 0 });
+    Object.assign(this, { scene, camera, send, onChange, cache: new Map(), asked: "", timer: 0, share: 0, look: 0 });
   }
 
-  async receive({ place, share }, bytes) {
+  /** Forget every tile, since the bands or the contrast have changed, or messages may have been lost. */
+  reset(look) {
+    this.forget();
+    Object.assign(this, { look, asked: "" });
+    this.onChange();
+  }
+
+  async receive({ place, share, look }, bytes) {
     const bitmap = await createImageBitmap(new Blob([bytes]));
+    if (look !== this.look) return bitmap.close();
     const old = this.cache.get(String(place));
     if (old?.share >= share) return bitmap.close();
     old?.bitmap.close();
@@ -98,14 +106,17 @@ export class Tiles {
     const needed = this.needed(camera.destination ?? camera);
     if (String(needed.toSorted()) === this.asked) return;
     this.asked = String(needed.toSorted());
-    const [first, last] = [camera.at(0, 0), camera.at(camera.width, camera.height)];
     const places = needed.filter((place) => this.cache.get(String(place))?.share !== 1);
-    this.send({ kind: "tiles", places, visible: [first.row, first.col, last.row, last.col].map(Math.round) });
+    this.send({ kind: "tiles", places, visible: camera.window });
   }
 
   close() {
     clearTimeout(this.timer);
     this.send({ kind: "tiles", places: [], visible: [0, 0, ...this.scene.shape] });
+    this.forget();
+  }
+
+  forget() {
     for (const tile of this.cache.values()) tile.bitmap.close();
     this.cache.clear();
   }
