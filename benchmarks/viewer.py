@@ -44,17 +44,18 @@ _PAN = """async (count) => {
     }
     return times;
 }"""
-# From a key on the slider to the end of the frame in which the map, count and histogram are repainted.
-_SLIDE = """async (key) => {
+# From a step of the slider to the end of the frame in which the map, count and histogram are repainted.
+_SLIDE = """async (steps) => {
     const summary = document.querySelector(".rotlab-summary");
-    const handle = document.querySelector(".rotlab-threshold .noUi-handle");
+    const slider = document.querySelector(".rotlab-scores input");
     const before = summary.dataset.threshold;
     const painted = new Promise((done) => {
         const observer = new MutationObserver(() => summary.dataset.threshold !== before && done(observer));
         observer.observe(summary, { attributes: true });
     });
     const start = performance.now();
-    handle.dispatchEvent(new KeyboardEvent("keydown", { key }));
+    slider.stepUp(steps);
+    slider.dispatchEvent(new Event("input"));
     (await painted).disconnect();
     await new Promise((done) => setTimeout(done));
     return performance.now() - start;
@@ -106,7 +107,7 @@ def _first_hits(lab: Any, example: Any) -> list[dict[str, Any]]:
         viewer.settle()
         viewer.look_at(example.row, example.col, zoom=1)
         for mode in ("Similar", "Exact"):
-            viewer.button(mode).click()
+            viewer.choose_mode(mode)
             # Other aircraft are painted differently, and are no exact copies at 0.8.
             notebook.run("viewer.threshold = 0.5")
             viewer.root.scroll_into_view_if_needed()
@@ -145,8 +146,8 @@ def _views(lab: Any, overviews: str) -> list[dict[str, Any]]:
             if viewer.camera() == before:
                 raise RuntimeError("The map did not move.")
             viewer.settle()
-            keys = ["ArrowRight"] * (SLIDER_STEPS // 2) + ["ArrowLeft"] * (SLIDER_STEPS // 2)
-            slides = [page.evaluate(_SLIDE, key) for key in keys]
+            steps = [1] * (SLIDER_STEPS // 2) + [-1] * (SLIDER_STEPS // 2)
+            slides = [page.evaluate(_SLIDE, step) for step in steps]
             rows.append(
                 {
                     "overviews": overviews,
