@@ -24,6 +24,7 @@ OPEN = f"import rotlab\nviewer = rotlab.explore(rotlab.samples.airfield({SIZE})[
 STYLE = ":root { --jp-ui-font-family: Inter, Helvetica, Arial, sans-serif !important; }"
 POINTER = np.array([(0, 0), (0, 17), (4.5, 13), (7.5, 20), (10.5, 18.5), (7.5, 12), (13, 12)])
 STEP_MS = 40
+QUADRATS, SHOWN_QUADRATS = 20, 2
 
 
 class Recording:
@@ -38,7 +39,8 @@ class Recording:
 
     def hold(self, milliseconds):
         self.viewer.settle()
-        self.viewer.wait_for_chips()
+        if self.page.locator(".rotlab-gallery").is_visible():
+            self.viewer.wait_for_chips()
         frame = PIL.Image.open(io.BytesIO(self.page.screenshot(clip=self.box))).convert("RGB")
         outline = (POINTER + self.pointer - self.corner).ravel().tolist()
         PIL.ImageDraw.Draw(frame).polygon(outline, fill="white", outline="black")
@@ -91,7 +93,8 @@ def middle(locator):
 
 
 def record(notebook):
-    page, example = notebook.page, rotlab.samples.airfield(SIZE)[1].iloc[7]
+    page, aircraft = notebook.page, rotlab.samples.airfield(SIZE)[1]
+    example = aircraft.iloc[7]
     page.emulate_media(reduced_motion="reduce")  # a moving map would change every pixel of every frame
     page.add_style_tag(content=STYLE)
     notebook.run(OPEN)
@@ -113,21 +116,26 @@ def record(notebook):
     page.keyboard.press("Escape")
     page.evaluate("document.activeElement.blur()")
     film.hold(1500)
-    handle = middle(page.locator(".rotlab-threshold .noUi-handle"))
-    film.drag(handle, handle - np.array([90, 0]), steps=10)
-    film.hold(900)
 
-    weakest = page.locator(".rotlab-chip[data-number='0']")
-    film.click(middle(weakest))
-    film.hold(700)
-    film.click(middle(weakest.locator(".rotlab-reject")))
-    film.hold(1000)
+    doubtful = viewer.chip(0)
+    film.click(middle(doubtful))
+    film.hold(900)
+    film.click(middle(doubtful.locator(".rotlab-accept")))
     viewer.wait_for_phase("done")
-    film.click(middle(page.locator(".rotlab-whole")))
-    film.drag(middle(page.locator(".rotlab-threshold .noUi-handle")), handle, steps=6)
-    film.click(middle(viewer.button("Export")))
-    page.get_by_text("Exported").wait_for()
-    film.hold(2200)
+    film.hold(1200)
+
+    film.click(middle(viewer.root.get_by_role("tab", name="Audit")))
+    film.hold(700)
+    film.click(middle(viewer.button("Start the audit")))
+    objects = [(one.row, one.col, 0) for one in aircraft.itertuples()]
+    for number in range(QUADRATS):
+        page.wait_for_selector(f".rotlab-audit[data-number='{number}']")
+        if number < SHOWN_QUADRATS:
+            film.hold(700)
+        viewer.check_quadrat(number, objects, reach=20)
+    viewer.estimates()
+    viewer.map.blur()
+    film.hold(3000)
     return film
 
 
