@@ -231,6 +231,15 @@ def test_what_lies_off_the_valid_pixels_is_missing(hiding):
     assert rotlab.find(image, EDGES, min_visible=0.95).empty
 
 
+@pytest.mark.parametrize("size", [0.985, 1.015])
+def test_a_part_of_a_slightly_other_size_is_still_centred(size):
+    large = photograph(shapely.transform(PLATE, lambda points: 3 * points), 171)
+    pose = np.array([[140.3, 139.6, 25, size]])
+    hits = rotlab.find(on_plain(*pose, part=large, shape=(280, 280)), rotlab.Template(large, match="edges"))
+    assert_found(hits, pose, distance=0.05, turn=0.05)
+    assert hits.size_ratio[0] == 1
+
+
 def test_specks_of_nodata_hide_no_edges():
     small = photograph(shapely.transform(PLATE, lambda points: 0.8 * points), 55)
     image, poses = spoiled(part=small)

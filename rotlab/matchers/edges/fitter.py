@@ -8,6 +8,7 @@ import numpy as np
 from ...geometry.poses import Fits, Poses, turned
 from ...imaging.pyramid import Level
 from ...kernels import profiles as rows
+from ...kernels.directions import SCALE, SCORE
 from ...kernels.edge_fitting import fit_to_crests, fit_to_profiles
 from ...kernels.edge_scoring import score_runs
 from ...kernels.least_squares import ANGLE_SE, COL_SE, ROW_SE, SNUGNESS, UNKNOWNS
@@ -23,6 +24,9 @@ _SWELLING_STEPS, _SWELLING_SHARE = 2.0, 0.035
 # An edge that is there, but not snugly, counts for this share less. Poses that find the same edges then rank
 # by how well they fit.
 _SLACK_COST = 0.015
+# A fit is loose if its snugness is under this share of its score. Unless it is poor too, it may take a size
+# that is off by up to the slack, if that is so much snugger. Noise alone gains less than that.
+_LOOSE, _POOR, _SIZE_SLACK, _SNUGGER = 0.75, 0.4, 0.02, 0.1
 # An outline has no angle if turning it moves its edges by under this share of what it moves its points.
 _ROUND = 0.03
 # A fit moves a point by up to about 14 steps, swelling included, and reads 3 steps and 2 pixels further.
@@ -61,14 +65,19 @@ class Fitter:
     def exactly(self, field: Field, poses: Poses, freedom: Freedom, reported: np.ndarray) -> Fitted:
         """Rough poses fitted and scored on every point, of which those `reported` are flagged."""
         (level, table, limits), points = self._laid_out(field, poses, freedom), self.outline.points
-        # Poses do not carry their swelling, which this finds again.
-        self._fit(fit_to_crests, level, self._samples[MANY_POINTS], table, limits, 0.0)
-        # The first fit chooses its blur at a rough pose. After the second, the start leaves no trace.
-        for _ in range(2):
-            self._fit(fit_to_profiles, level, points, table, limits, self.outline.looks)
+        starts = table.copy()
+        self._settle(level, table, limits)
+        # A part that is a little too large or small fits on one side only, which would put it off centre.
+        loose = np.flatnonzero((table[:, SNUGNESS] < _LOOSE * table[:, SCORE]) & (table[:, SCORE] > _POOR))
+        resized, wider = starts[loose], limits[loose]
+        wider[:, 2:4] *= 1 - _SIZE_SLACK, 1 + _SIZE_SLACK
+        self._settle(level, resized, wider)
+        is_better = resized[:, SNUGNESS] > table[loose, SNUGNESS] + _SNUGGER
+        table[loose[is_better]] = resized[is_better]
         found, seen = np.empty((len(poses), len(reported)), bool), _workspace(points)[0]
         settings = self._step, self.polarity, table, seen, self.outline.neighbours
         score_runs(level.planes, points, *settings, reported, found)
+        table[:, SCALE] = table[:, SCALE].clip(*freedom.scales)
         poses = from_table(table, level)
         poses = poses.replace(score=poses.score - _SLACK_COST * (poses.score - table[:, SNUGNESS]).clip(0))
         poses = poses.replace(visible=_on_valid_pixels(field.pyramid.level(1), poses, points[:, reported]))
@@ -76,6 +85,13 @@ class Fitter:
         if self._is_round:
             errors[2] = np.nan
         return Fitted(poses, errors, found, table[:, SNUGNESS])
+
+    def _settle(self, level: Level, table: np.ndarray, limits: np.ndarray) -> None:
+        # Poses do not carry their swelling, which this finds again.
+        self._fit(fit_to_crests, level, self._samples[MANY_POINTS], table, limits, 0.0)
+        # The first fit chooses its blur at a rough pose. After the second, the start leaves no trace.
+        for _ in range(2):
+            self._fit(fit_to_profiles, level, self.outline.points, table, limits, self.outline.looks)
 
     def _laid_out(self, field: Field, poses: Poses, freedom: Freedom) -> tuple[Level, np.ndarray, np.ndarray]:
         level = field.surface(poses, self.outline.radius * freedom.scales[1] + _READ_BEYOND * self._step)
