@@ -23,7 +23,9 @@ def test_hits_gain_metres_and_keep_their_place(picture):
     hits, plain = rotlab.find(image, template, top=1), rotlab.find(picture, template, top=1)
     assert template.resolution == 0.1
     assert hits[["length_m", "width_m"]].values.tolist() == [pytest.approx([6, 4])]
-    assert hits.drop(columns=["length_m", "width_m"]).equals(plain)
+    assert hits.drop(columns=["length_m", "width_m", "x_m", "y_m"]).equals(plain)
+    metres = hits.length_m[0] / hits.height[0]
+    assert [hits.x_m[0], hits.y_m[0]] == pytest.approx([metres * hits.col[0], metres * hits.row[0]])
 
     [coarse] = rotlab.find(image[10::2, ::2], template, top=1).itertuples()
     assert (coarse.row, coarse.col, coarse.height) == pytest.approx((31, 36, 30), abs=0.3)
