@@ -15,8 +15,8 @@ from .scenes import aircraft, clutter, disc, misses, planted
 
 # The peers' angular step in degrees. rotlab's angles are continuous.
 _STEP = 1
-# Of spreads from (2, 4) to (8, 8), 32 or 63 features and thresholds from 75 to 97, the fastest setting that
-# found every copy and nothing else. Hough's share of votes does that too.
+# Of the spreads and thresholds that were tried, only these let linemod find every copy and nothing else.
+# Hough's share of votes does that too.
 _SPREADS, _FEATURES, _SIMILARITY, _VOTES = (4, 8), 63, 80, 0.2
 _SAME_PART = 5
 

@@ -127,16 +127,15 @@ class Hough:
     """OpenCV's generalised Hough transform (Ballard, 1981), once for each `step` degrees on shared edges."""
 
     def __init__(self, pixels: np.ndarray, mask: np.ndarray, step: float) -> None:
-        self._transforms, self._radius = {}, min(pixels.shape) / 2
+        self._templates, self._radius = {}, min(pixels.shape) / 2
         for angle, turned, turned_mask in _turned_pictures(pixels, mask, step):
-            edges = self._edges(turned)
-            edges["edges"] &= turned_mask
-            transform = cv2.createGeneralizedHoughBallard()
-            transform.setLevels(90)
-            transform.setDp(2)
-            transform.setMinDist(self._radius)
-            transform.setTemplate(**edges)
-            self._transforms[angle] = transform, np.count_nonzero(edges["edges"])
+            self._templates[angle] = self._edges(turned)
+            self._templates[angle]["edges"] &= turned_mask
+        # One transform serves every angle, so that its accumulator is allocated once.
+        self._transform = cv2.createGeneralizedHoughBallard()
+        self._transform.setLevels(90)
+        self._transform.setDp(2)
+        self._transform.setMinDist(self._radius)
 
     @staticmethod
     def _edges(image: np.ndarray) -> dict[str, np.ndarray]:
@@ -147,7 +146,9 @@ class Hough:
     def find(self, image: np.ndarray, share: float) -> np.ndarray:
         """Hits for which this share of the template's edge pixels vote."""
         edges, hits = self._edges(image), []
-        for angle, (transform, count) in self._transforms.items():
+        for angle, template in self._templates.items():
+            transform, count = self._transform, np.count_nonzero(template["edges"])
+            transform.setTemplate(**template)
             transform.setVotesThreshold(int(share * count))
             places, votes = transform.detect(**edges)
             if places is not None:
