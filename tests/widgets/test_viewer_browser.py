@@ -448,6 +448,18 @@ def test_doubtful_hits_come_first_and_several_are_judged_at_once(desk):
     assert desk.evaluate("viewer.count") == 7
 
 
+def test_another_kind_of_object_beside_hits_from_elsewhere_gets_its_own_count(desk):
+    viewer = opened(desk, "image := scenes.tray()[0], rotlab.find(image, rotlab.samples.parts()['chip'])")
+    bracket = scenes.tray()[1].iloc[12]
+    viewer.draw_box(bracket)
+    viewer.root.get_by_text("The hits that you opened stay counted").wait_for()
+    viewer.map.press("z")
+    viewer.add_class("bracket")
+    viewer.draw_box(bracket)
+    viewer.wait_for_phase("done")
+    assert viewer.class_counts() == {"objects": 11, "bracket": 6}
+
+
 def test_an_area_confines_the_count_and_a_complete_patch_teaches(desk):
     viewer = taught(desk, "tray")
     viewer.choose("Area")

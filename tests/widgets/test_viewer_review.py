@@ -6,12 +6,14 @@ from pathlib import Path
 import geopandas
 import numpy as np
 import pandas as pd
+import PIL.ImageColor
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rotlab
 from rotlab.widgets.viewer import searching
+from rotlab.widgets.viewer.pictures import COLOURS
 
 COLUMNS = ["row", "col", "angle", "score"]
 RELEASED = Path(__file__).parents[1] / "released"
@@ -437,6 +439,16 @@ def test_a_failed_search_says_why_and_undo_takes_back_its_cause(scene):
     assert "larger than the image" in viewer.error
     viewer.undo()
     assert viewer.count == len(scene[1])
+    first = viewer.template
+    viewer.reject(waiting(viewer).tail(1))
+    assert viewer.wait(120) and viewer.template is not first
+
+
+def test_the_picture_shows_each_class_in_its_colour(scene, found):
+    viewer = rotlab.explore(scene[0], found)
+    viewer.accept(viewer.hits.head(1), "other")
+    pixels = {tuple(pixel) for pixel in np.asarray(viewer.picture().convert("RGB")).reshape(-1, 3)}
+    assert [PIL.ImageColor.getrgb(colour) in pixels for colour in COLOURS[:3]] == [True, True, False]
 
 
 def test_an_example_that_is_refused_leaves_no_mark():

@@ -9,8 +9,9 @@ import anywidget
 import traitlets
 
 from ... import samples
-from ...io.paths import PICTURE_SUFFIXES, without_secrets
+from ...io.paths import IMAGE_SUFFIXES, PICTURE_SUFFIXES, is_remote, without_secrets
 from .. import assets
+from ..panel import Panel
 from .canvas import PAGE
 
 TEMPLATE_SUFFIXES = (".rotlab", *PICTURE_SUFFIXES)
@@ -30,6 +31,27 @@ class Chooser(anywidget.AnyWidget):
 
     samples = traitlets.Dict({name: about for name, (about, _) in SAMPLES.items()}).tag(sync=True)
     review = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, panel: Panel, hits: Any, on_choice: Callable[[Any, Any], None]) -> None:
+        """`on_choice` gets an image and its `hits`, as `explore` does."""
+        if not isinstance(hits, str | os.PathLike | None):
+            raise TypeError("Without an image, hits can only be the path of a review.")
+        super().__init__(review="" if hits is None else os.fspath(hits))
+        self._panel, self._on_choice = panel, on_choice
+        self.on_msg(self._receive)
+
+    def _receive(self, _chooser: Chooser, request: dict[str, Any], _buffers: Any) -> None:
+        with self._panel.showing_errors():
+            self._panel.clear_error()
+            name, review = request["name"].strip(), request["review"].strip()
+            if request["kind"] == "sample":
+                self._on_choice(SAMPLES[name][1](), review or None)
+            elif request["kind"] == "list" or _is_plain_folder(name):
+                self.send(listing(name, IMAGE_SUFFIXES))
+                return
+            else:
+                self._on_choice(name, review or _review_name(name))
+            self.close()
 
 
 def listing(folder: str, suffixes: tuple[str, ...]) -> dict[str, Any]:
@@ -53,7 +75,13 @@ def listing(folder: str, suffixes: tuple[str, ...]) -> dict[str, Any]:
     }
 
 
-def review_name(image: str) -> str:
+def _is_plain_folder(name: str) -> bool:
+    return (
+        not is_remote(name) and Path(name).expanduser().is_dir() and not name.lower().endswith(IMAGE_SUFFIXES)
+    )
+
+
+def _review_name(image: str) -> str:
     """The file in the working folder for the review of an image that was chosen on the page."""
     stem = PurePosixPath(without_secrets(image).replace("\\", "/")).stem
     return (

@@ -7,11 +7,13 @@ import PIL.Image
 import PIL.ImageDraw
 
 from ...display import Stretch
+from ...geometry.boxes import BOX, ELLIPSE
 from ...geometry.poses import Pose
+from ...geometry.square_view import SquareView
 from ...imaging.scene import Scene
 from ...tiling.sources import Array
 from ...tiling.window import Window
-from .outlines import Outline
+from .outlines import Outline, Outlines
 from .tiles import TILE, Place, Tile, TilePyramid
 
 CHIP = 128
@@ -28,6 +30,15 @@ def chip(scene: Scene, stretch: Stretch, outline: Outline) -> PIL.Image.Image:
     step = CHIP_MARGIN * max(outline.height, outline.width) / CHIP
     upright = scene.chip(Pose(outline.row, outline.col, outline.angle), (CHIP, CHIP), step)
     return PIL.Image.fromarray(stretch.rgba(upright))
+
+
+def outlines_in_file(hits: Outlines, view: SquareView, labels: list[int]) -> list[tuple[np.ndarray, int]]:
+    """As `still` takes them. `labels` are those of the classes, in order."""
+    return [
+        (np.column_stack(view.to_file(rows, cols)), labels.index(label))
+        for shape, own in ((BOX, hits[hits.is_round == 0]), (ELLIPSE, hits[hits.is_round > 0]))
+        for rows, cols, label in zip(*own.points(*shape), own.label, strict=True)
+    ]
 
 
 def still(array: Array, stretch: Stretch, outlines: list[tuple[np.ndarray, int]]) -> PIL.Image.Image:

@@ -71,7 +71,8 @@ class Saver:
                 raise
             with self._review.lock:
                 self._saved = state
-                if state == self._state():
+                # A search may have added hits meanwhile. They are saved when it ends, and are no user's work.
+                if state[:2] == self._state()[:2]:
                     self._on_news(f"Saved to {self.file.path.name}")
         if move:
             _savers[self.file.path] = self
@@ -89,7 +90,7 @@ class Saver:
 
     def _state(self) -> tuple[Any, ...]:
         work = self._review.work
-        return work, work.findings.hits, work.findings.coverage, self._review.threshold
+        return work, self._review.threshold, work.findings.hits, work.findings.coverage
 
 
 @atexit.register

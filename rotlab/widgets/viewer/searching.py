@@ -32,8 +32,8 @@ class Searcher:
     A first search shows its hits as they come, and verdicts do not interrupt it. A round of teaching replaces
     them only when it is complete, so that the user never has less to look at than before.
 
-    `phase` is "idle", one of `BUSY`, "done", "resumed", "undone", "stopped" or "failed", and `share` is how
-    much is done. `on_phase` hears of those, and `on_hits` of new hits or a new template.
+    `phase` is "idle", one of `BUSY`, "done", "resumed", "undone", "stopped" or "failed". `on_phase` hears it
+    with the share that is done, and `on_hits` hears of new hits or a new template.
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class Searcher:
     ) -> None:
         self._image, self._review, self._worker, self._visible = image, review, worker, visible
         self._on_hits, self._on_phase = on_hits, on_phase
-        self.phase, self.share = "idle", 0.0
+        self.phase = "idle"
         self.change: Change | None = None
         self._filling: Findings | None = None  # by the search that runs, or that was stopped
         self._guesses: list[Findings] = []
@@ -108,6 +108,7 @@ class Searcher:
             if not (self.is_busy and work.findings is self._filling):
                 self._halt("stopped")
         else:
+            self._is_halted = False
             is_whole = work.training == work.findings.training and not work.findings.floor
             self._rest("done" if is_whole else "undone")
         self._make_template()
@@ -144,7 +145,7 @@ class Searcher:
         self._enter(phase, self._review.work.findings.coverage)
 
     def _enter(self, phase: str, share: float) -> None:
-        self.phase, self.share = phase, share
+        self.phase = phase
         self._on_phase(phase, share)
 
     def _fill(self, findings: Findings) -> None:

@@ -77,12 +77,13 @@ def _audit(review: Review) -> dict[str, Any] | None:
         }
         for one in audit.quadrats
     ]
-    result = (
-        estimates(counted_table(review), **audit.tables(work.view, work.titles))
-        if audit.is_complete
-        else None
-    )
-    return {"seed": audit.seed, "quadrats": quadrats, "result": result}
+    outcome = {"seed": audit.seed, "quadrats": quadrats}
+    if not audit.is_complete:
+        return outcome
+    try:
+        return outcome | {"result": estimates(counted_table(review), **audit.tables(work.view, work.titles))}
+    except ValueError as error:  # which must not keep the rest of the review from the page
+        return outcome | {"problem": str(error)}
 
 
 def _rings(shape: shapely.Geometry | None) -> list[list[list[float]]]:

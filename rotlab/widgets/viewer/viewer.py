@@ -12,9 +12,7 @@ import pandas as pd
 import PIL.Image
 
 from ...checks import check_number
-from ...geometry.boxes import BOX, ELLIPSE
 from ...io.images.image import view_of
-from ...io.paths import IMAGE_SUFFIXES, is_remote
 from ...io.tables.columns import ACCEPTED, REJECTED
 from ...learning.marks import read_complete
 from ...survey.counting import count
@@ -22,10 +20,10 @@ from ...templates.region import Region
 from ..panel import Panel
 from . import outputs
 from .cells import CellWatch, drop_from_outputs
-from .choosing import SAMPLES, Chooser, listing, review_name
+from .choosing import Chooser
 from .classes import add_class, load_template
 from .outlines import Candidates, Outline
-from .pictures import invitation, still
+from .pictures import invitation, outlines_in_file, still
 from .requests import Request, Requests
 from .review import Review
 from .session import Hits, Session
@@ -62,7 +60,7 @@ class MosaicViewer(Panel):
         self._cells = CellWatch(self._set_aside)
         try:
             if image is None:
-                self._offer_images(hits)
+                self.arrange([Chooser(self, hits, self._open)])
             else:
                 self._open(image, hits)
         except BaseException:
@@ -204,16 +202,7 @@ class MosaicViewer(Panel):
         if (session := self._session) is None:
             return invitation()
         work = session.review.work
-        counted, view = work.counted(session.review.threshold), work.view
-        colours = {label: number for number, label in enumerate(work.classes)}
-        outlines = [
-            (np.column_stack(view.to_file(rows, cols)), colours[int(label)])
-            for shape, own in (
-                (BOX, counted[counted.is_round == 0]),
-                (ELLIPSE, counted[counted.is_round > 0]),
-            )
-            for rows, cols, label in zip(*own.points(*shape), own.label, strict=True)
-        ]
+        outlines = outlines_in_file(work.counted(session.review.threshold), work.view, list(work.classes))
         return still(session.image.data, session.canvas.stretch, outlines)
 
     def close(self) -> None:
@@ -265,27 +254,6 @@ class MosaicViewer(Panel):
         self.arrange([session.canvas])
         self.renew_picture()
 
-    def _offer_images(self, hits: Hits) -> None:
-        if not isinstance(hits, str | os.PathLike | None):
-            raise TypeError("Without an image, hits can only be the path of a review.")
-        chooser = Chooser(review="" if hits is None else os.fspath(hits))
-
-        def receive(_chooser: Any, request: Request, _buffers: Any) -> None:
-            with self.showing_errors():
-                self.clear_error()
-                name = request["name"].strip()
-                if request["kind"] == "sample":
-                    self._open(SAMPLES[name][1](), hits)
-                elif request["kind"] == "list" or _is_plain_folder(name):
-                    chooser.send(listing(name, IMAGE_SUFFIXES))
-                    return
-                else:
-                    self._open(name, hits or request["review"].strip() or review_name(name))
-                chooser.close()
-
-        chooser.on_msg(receive)
-        self.arrange([chooser])
-
     def _set_aside(self) -> None:
         """Stop work that nobody can see, and leave the widgets' registry, which keeps the viewer alive."""
         if self.comm is None:
@@ -317,12 +285,6 @@ class MosaicViewer(Panel):
         labels = {name: label for label, name in work.classes.items()}
         label = hits["template"].map(labels).fillna(next(iter(work.classes))).to_numpy(int)
         return Candidates(hits, work.view, getattr(self.template, "has_front", True), label).outlines.each()
-
-
-def _is_plain_folder(name: str) -> bool:
-    return (
-        not is_remote(name) and Path(name).expanduser().is_dir() and not name.lower().endswith(IMAGE_SUFFIXES)
-    )
 
 
 def explore(image: Any = None, hits: Hits = None) -> MosaicViewer:

@@ -32,7 +32,9 @@ export class Advice {
       remarks.push({ topic: "round", text: changeText(change), warns, undoes: change.isLastStep && turnover + change.moved > 0 });
     }
     if (isPoor) {
-      const text = `Do not trust this count yet: the marks hardly tell objects from ground (expected F1 ${quality.toFixed(1)}). Judge doubtful hits, or mark a patch as complete.`;
+      const text =
+        `Do not trust this count yet: the marks hardly tell objects from ground (expected F1 ${quality.toFixed(1)}). ` +
+        "Judge doubtful hits, or mark a patch as complete.";
       remarks.push({ topic: "quality", text, warns: true });
     }
     let under = 0;
@@ -41,7 +43,8 @@ export class Advice {
       if (hit.status === "unreviewed" && hit.score >= threshold - JUST_UNDER) under += 1;
     }
     if (under >= Math.max(FEWEST, LEAST_SHARE * count)) {
-      remarks.push({ topic: "under", text: `${formatted(under)} more lie just under the threshold. Lower it, or judge those marked “Missed?”.` });
+      const text = `${formatted(under)} more lie just under the threshold. Lower it, or judge those marked “Missed?”.`;
+      remarks.push({ topic: "under", text });
     }
     if (givenCount && examples?.length && classes.length === 1) {
       const text = "The hits that you opened stay counted. To count another kind of object, add a class or start afresh.";

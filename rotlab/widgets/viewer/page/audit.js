@@ -81,7 +81,7 @@ export class Audit {
     const { quadrat, quadrats, review, number } = this;
     const { audit, classes } = review.state;
     const checked = quadrats.map((one) => one.isChecked);
-    rebuild(this.node, [number, quadrat?.objects, checked, audit?.result, audit?.isOutdated, classes], () => {
+    rebuild(this.node, [number, quadrat?.objects, checked, audit?.result, audit?.problem, audit?.isOutdated, classes], () => {
       if (quadrat) return this.checking();
       return quadrats.length ? this.result(audit.result) : this.start(audit?.isOutdated);
     });
@@ -123,10 +123,12 @@ export class Audit {
   }
 
   result(result) {
-    if (!result) return [note("Working out the interval…")];
-    const rows = this.review.hasClasses ? [...result.classes, { ...result.total, class: "All" }] : [{ ...result.total, class: "Objects" }];
-    const line = (row) => element("p", { class: "rotlab-estimate" }, element("span", {}, row.class), element("strong", {}, intervalText(row)));
-    const caveat = "The hits have changed since the quadrats were drawn, so this goes by the quadrats alone. A new audit is narrower.";
+    const { hasClasses, state } = this.review;
+    if (!result) return [note(state.audit.problem ?? "Working out the interval…"), this.steps()];
+    const rows = [...(hasClasses ? result.classes : []), { ...result.total, class: hasClasses ? "All" : "Objects" }];
+    const line = (row) =>
+      element("p", { class: "rotlab-estimate" }, element("span", {}, row.class), element("strong", {}, intervalText(row)));
+    const caveat = "The hits have changed since the draw, so this goes by the quadrats alone. A new audit is narrower.";
     const again = button("New audit", () => this.kernel.edit({ kind: "audit", count: this.quadrats.length }));
     return [
       element("h3", {}, "Estimate and 95% interval"),

@@ -110,9 +110,10 @@ export class Dialogs {
       this.kernel.edit({ kind: "look", bands: chosen, contrast: contrast.value, visible: this.camera.window });
     };
     const kind = dropdown("Show", { colour: "Red, green, blue", grey: "One band" }, look.bands.length > 1 ? "colour" : "grey", apply);
-    const bands = ["Red or grey", "Green", "Blue"].map((label, number) =>
-      Object.assign(dropdown(label, names, look.bands[number] ?? (number in names ? number : 0), apply), { hidden: number >= look.bands.length }),
-    );
+    const bands = ["Red or grey", "Green", "Blue"].map((label, number) => {
+      const select = dropdown(label, names, look.bands[number] ?? (number in names ? number : 0), apply);
+      return Object.assign(select, { hidden: number >= look.bands.length });
+    });
     const contrast = dropdown("Contrast", CONTRASTS, look.contrast, apply);
     const choices = 1 in names ? [field("Show", kind), field("Bands", ...bands)] : [];
     this.dialog.open("Display", [...choices, field("Contrast", contrast), note("The search always uses every band as it is.")]);

@@ -36,8 +36,8 @@ export class FileList {
     this.folder.textContent = this.folder.title = folder;
     const row = ({ name, path, isFolder, size }) => {
       const onclick = () => (isFolder ? this.enter(path) : this.onPick(path));
-      const parts = [icon(isFolder ? "folder" : "file"), element("span", {}, name), element("small", {}, size === null ? "" : sizeText(size))];
-      return element("button", { type: "button", onclick }, ...parts);
+      const texts = [element("span", {}, name), element("small", {}, size === null ? "" : sizeText(size))];
+      return element("button", { type: "button", onclick }, icon(isFolder ? "folder" : "file"), ...texts);
     };
     this.list.replaceChildren(...entries.map(row));
     if (!entries.length) this.list.append(note("There is nothing to open in this folder."));

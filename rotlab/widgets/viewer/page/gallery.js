@@ -22,8 +22,8 @@ export class Gallery {
     const next = { title: "Go to the next unreviewed hit (N)", onclick: () => this.reviewNext() };
     this.next = element("button", next, "Review next ", element("kbd", {}, "N"));
     this.sheet = element("div", { class: "rotlab-sheet" });
-    const list = { class: "rotlab-chips", tabindex: 0, role: "listbox", "aria-multiselectable": true, "aria-label": "Hits", onscroll: this.repaint };
-    this.list = element("div", list, this.sheet);
+    const role = { role: "listbox", "aria-multiselectable": true, "aria-label": "Hits" };
+    this.list = element("div", { class: "rotlab-chips", tabindex: 0, onscroll: this.repaint, ...role }, this.sheet);
     this.heading = element("header", {}, this.order, this.next);
     this.empty = element("p", { class: "rotlab-empty" }, "Hits appear here, turned upright, for you to accept or reject.");
     this.node = element("div", { class: "rotlab-gallery" }, this.heading, this.list, this.empty);
