@@ -73,7 +73,7 @@ function render({ model, el }) {
 
   const root = element("div", { class: "rotlab-viewer rotlab-frame", tabindex: -1 });
   root.append(toolbar.node, map.node, dialog.node, side.node, status.node);
-  map.node.addEventListener("pointerdown", () => dialog.close());
+  root.addEventListener("pointerdown", ({ target }) => dialog.node.contains(target) || dialog.close());
   el.append(root);
   const watchers = [map, summary, gallery].map((part) => watchAppearance(part.node, part.repaint));
   watchers.push(keepKeys(root, keyHandler({ map, gallery, review, audit, dialog, kernel })));

@@ -25,7 +25,9 @@ export class Summary {
   trustText() {
     const { audit, quality } = this.review.state;
     if (audit?.result) return `Audited estimate: ${intervalText(audit.result.total)}`;
-    return typeof quality === "number" ? `Not audited. Expected F1 about ${quality.toFixed(1)}.` : "";
+    if (typeof quality !== "number") return "";
+    // The estimate is too rough to promise a perfect count.
+    return `Not audited. Expected F1 ${quality > 0.9 ? "over 0.9" : `about ${quality.toFixed(1)}`}.`;
   }
 
   paint() {
