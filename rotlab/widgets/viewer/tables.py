@@ -104,7 +104,9 @@ def restore(review: Review, table: geopandas.GeoDataFrame, names: list[str]) -> 
     review.work = replace(work, settings=work.settings._replace(mode=mode))
     review.threshold = review.work.settings.threshold
     if len(waiting):
-        review.threshold = math.floor(100 * waiting["score"].min()) / 100
+        least = math.floor(100 * waiting["score"].min()) / 100
+        # The viewer's own hits tell where its slider stood. Others must not hide what a new example finds.
+        review.threshold = min(least, review.threshold) if is_foreign[~is_judged].all() else least
 
 
 def _row(mark: Mark) -> dict[str, Any]:
