@@ -13,12 +13,34 @@ import numpy as np
 
 from .compiling import compiled, inlined
 from .features import CHANNELS, ORDERS
-from .simd import Vector, lane, load_one_record, load_record, splat_record, store, total
+from .simd import (
+    RECORD,
+    Vector,
+    floor,
+    lane,
+    load_record,
+    load_record_columns,
+    minimum,
+    splat_record,
+    store,
+    total,
+    where_greater,
+)
 
 # The first step of a climb moves the template's rim by about this many cells.
 _FIRST_STEP, _SHRINKING, _LONGEST_MOVE = 0.6, 0.65, 1.5
 # No climb of up to three rounds carries a pose further than this, in cells.
 DRIFT = 3
+
+
+@inlined
+def _between(cells: np.ndarray, cell: int, down: float, right: float) -> Vector:
+    """The bilinear features at fractions of a cell from the one of this number."""
+    at, below = cell * CHANNELS, (cell + cells.shape[1]) * CHANNELS
+    upper, lower = load_record(cells, at), load_record(cells, below)
+    upper += right * (load_record(cells, at + CHANNELS) - upper)
+    lower += right * (load_record(cells, below + CHANNELS) - lower)
+    return upper + (lower - upper) * down
 
 
 @inlined
@@ -28,11 +50,7 @@ def _sample(cells: np.ndarray, row: float, col: float) -> Vector:
     if not (0 <= row < height - 1 and 0 <= col < width - 1):
         return splat_record(0)
     top, left = int(row), int(col)
-    at, right = (top * width + left) * CHANNELS, splat_record(col - left)
-    upper, lower = load_record(cells, at), load_record(cells, at + width * CHANNELS)
-    upper += right * (load_record(cells, at + CHANNELS) - upper)
-    lower += right * (load_record(cells, at + (width + 1) * CHANNELS) - lower)
-    return upper + (lower - upper) * (row - top)
+    return _between(cells, top * width + left, row - top, col - left)
 
 
 @compiled
@@ -78,19 +96,43 @@ def scoring_table(weights: np.ndarray) -> np.ndarray:
     return np.concatenate([weights, weights[:, np.arange(CHANNELS) ^ 1]], axis=1, dtype=np.float32).copy("C")
 
 
+@inlined
+def _summed(sums: Vector, value: Vector, table: np.ndarray, point: int) -> Vector:
+    """The sums of products with the weights, with their swapped pairs, and with itself, after a point."""
+    return (
+        sums[0] + value * load_record(table, 2 * point * CHANNELS),
+        sums[1] + value * load_record(table, (2 * point + 1) * CHANNELS),
+        sums[2] + value * value,
+    )
+
+
 @compiled
 def _score(cells: np.ndarray, pose: np.ndarray, points: np.ndarray, table: np.ndarray, slack: float) -> float:
     """The weights times the descriptor. All points share a phase, so the sums are steered, not the points."""
     row, col, turn = pose[0], pose[1], complex(math.cos(pose[2]), math.sin(pose[2]))
     cos, sin, high, wide = turn.real, turn.imag, pose[3] * pose[4], pose[3] / pose[4]
-    dot = cross = squares = splat_record(0)
-    for point in range(len(points)):
+    sums = splat_record(0), splat_record(0), splat_record(0)
+    # Places are worked out for a vector of points at a time, from a cell nearby so that float32 holds them.
+    # Loading a vector reads a little past its points, so the last few go one by one.
+    height, width, _ = cells.shape
+    top, left = min(max(int(row), 0), height - 2), min(max(int(col), 0), width - 2)
+    whole = (len(points) - 1) // RECORD * RECORD
+    for first in range(0, whole, RECORD):
+        downs, rights, tapers, _ = load_record_columns(points, 3 * first, 3)
+        rows = downs * (high * cos) - rights * (wide * sin) + (row - top)
+        cols = downs * (high * sin) + rights * (wide * cos) + (col - left)
+        y, x = floor(rows), floor(cols)
+        inside = minimum(minimum(y + top, (height - 2 - top) - y), minimum(x + left, (width - 2 - left) - x))
+        tapers, steps = where_greater(inside, -1, tapers, 0), where_greater(inside, -1, y * width + x, 0)
+        rows, cols = rows - y, cols - x
+        for at in range(RECORD):
+            value = _between(cells, top * width + left + int(lane(steps, at)), lane(rows, at), lane(cols, at))
+            sums = _summed(sums, value * lane(tapers, at), table, first + at)
+    for point in range(whole, len(points)):
         down, right = points[point, 0] * high, points[point, 1] * wide
         value = _sample(cells, row + down * cos - right * sin, col + down * sin + right * cos)
-        value *= load_one_record(points, 3 * point + 2)
-        dot += value * load_record(table, 2 * point * CHANNELS)
-        cross += value * load_record(table, (2 * point + 1) * CHANNELS)
-        squares += value * value
+        sums = _summed(sums, value * points[point, 2], table, point)
+    dot, cross, squares = sums
     score = 0.0
     for pair in range(len(ORDERS)):
         phase = complex(1)
