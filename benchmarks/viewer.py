@@ -72,6 +72,7 @@ def run(data: Path) -> None:
             views = _views(lab, "none")
             with rasterio.open(folder / "mosaic.tif", "r+") as file:
                 file.build_overviews([2, 4, 8, 16, 32, 64], Resampling.average)
+            _write_hits(folder / "mosaic.tif", folder / "many.gpkg")  # which must be newer than the image
             views += _views(lab, "yes")
     report(
         f"Viewer: from drawing an example to the first hits, warm, {SIDE:,} px a side (target 2 s)", searches
@@ -95,7 +96,9 @@ def _write_hits(image: Path, path: Path) -> None:
     random = np.random.default_rng(0)
     row, col, angle, score = random.uniform([0, 0, 0, 0.5], [SIDE, SIDE, 360, 1], (HITS, 4)).T
     boxes = Footprint(60, 55).at(Poses.at(row, col, angle))
-    rotlab.write(hit_table(view_of(image), boxes, score=score, template="aircraft", has_front=True), path)
+    hits = hit_table(view_of(image), boxes, score=score, template="aircraft", has_front=True)
+    hits.attrs["source"] = str(image)
+    rotlab.write(hits, path)
 
 
 def _first_hits(lab: Any, example: Any) -> list[dict[str, Any]]:

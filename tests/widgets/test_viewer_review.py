@@ -175,6 +175,15 @@ def test_a_review_knows_its_image_wherever_both_are_moved(scene, found, other_im
     viewer.close()
 
 
+def test_hits_that_name_the_image_open_however_unlike_they_are(found, other_image):
+    image = rotlab.open_image(rotlab.write(other_image, "scene.tif"))
+    unlike = found.copy()
+    unlike.attrs["source"] = image.attrs["source"]
+    viewer = rotlab.explore(image, hits=rotlab.write(unlike, "hits.gpkg"))
+    assert viewer.count == len(found)
+    viewer.close()
+
+
 def test_a_file_that_cannot_name_its_image_is_checked_against_the_pixels(scene, found, other_image):
     with pytest.raises(ValueError, match="review of another image"):
         rotlab.explore(other_image, hits=rotlab.write(found, "many.csv"))

@@ -54,6 +54,8 @@ class ReviewFile:
         table = read_hits(self.path, scene.view)
         if (stated := stated_in(table, IMAGE)) is not None:
             is_foreign = stated != self._fingerprint
+        elif self._names_image(table):
+            is_foreign = False
         else:
             counted = table[statuses_of(table) != REJECTED].sort_values("score", ascending=False)
             verdict = lie_on(scene, boxes_of(counted, scene.view))
@@ -61,7 +63,7 @@ class ReviewFile:
             # Another date of the same place passes the pixel check too. That is enough only for plain hits,
             # all of which stay in the file.
             is_harmless = not len(table) or (verdict is True and (statuses_of(table) == UNREVIEWED).all())
-            if not is_harmless and not self._names_image(table):
+            if not is_harmless:
                 self.spare("may be of another image")
         if is_foreign:
             raise ValueError(
