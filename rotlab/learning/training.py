@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from ..geometry.boxes import Boxes
-from ..geometry.poses import NO_POSES, Poses
+from ..geometry.poses import Poses
 from ..geometry.square_view import SquareView
 from ..geometry.suppression import survivors
 from ..imaging.scene import Scene
@@ -202,22 +202,21 @@ def _finds(sample: Sample, unweighted: Detector, *, is_rare: bool) -> tuple[Pose
     """The poses that a search of the sample weighs, their cues, and the weights that they were found by."""
     scorer = Scorer(_weighted(unweighted, np.array(settings.CUE_WEIGHTS)), sample.query)
 
-    def best(parts: list[Poses], count: int) -> Poses:
-        found = Poses.joined([NO_POSES, *parts]).best_first()
+    def blobs(field: Field, window: Window, floor: float) -> Poses:
+        return scorer.appearance_peaks(field, window, floor).replace(label=1)
+
+    def best(found: Poses, count: int) -> Poses:
+        found = found.best_first()
         return found[found.score >= settings.WEAKEST_PEAK * found.score[:20].min(initial=np.inf)][:count]
 
     def rough_in(field: Field, own: Poses) -> Poses:
         return scorer.rough(field, own[own.label == 0], own[own.label == 1])
 
-    screens = [scorer.appearance_peaks] * (not is_rare) + [screen.candidates for screen in scorer.screens]
+    screens = [*([] if is_rare else [blobs]), *(screen.candidates for screen in scorer.screens)]
     pairs = list(product(screens, sample.searched))
-    found = map_here(lambda pair: pair[0](pair[1], pair[1].core, 0.0), pairs)
-    first_edges = len(sample.searched) * (not is_rare)
-    edges, blobs = (
-        best(found[first_edges:], settings.EDGE_PEAKS),
-        best(found[:first_edges], settings.APPEARANCE_PEAKS),
-    )
-    peaks = Poses.joined([edges, blobs.replace(label=1)])
+    peaks = Poses.joined(map_here(lambda pair: pair[0](pair[1], pair[1].core, 0.0), pairs))
+    counts = enumerate((settings.EDGE_PEAKS, settings.APPEARANCE_PEAKS))
+    peaks = Poses.joined(best(peaks[peaks.label == label], count) for label, count in counts)
     rough = sample.each_field(peaks, rough_in)
     cues = _cues(sample, unweighted, rough)
     if is_rare or len(rough) < 10:

@@ -37,6 +37,7 @@ class Area:
     def within(self, shape: shapely.Geometry) -> shapely.Geometry:
         """The part of the area that lies in a shape."""
         with self._lock:
+            # Clipping many polygons is slow. The area itself must not leave the lock, so a copy does.
             is_inside = shape.covers(shapely.box(*self.bounds))
             return shapely.from_wkb(self._shape.wkb) if is_inside else shape.intersection(self._shape)
 
